@@ -1,27 +1,16 @@
-//! The files of one commit of a git repository. Nothing is checked out, so no hook, filter or link of its own runs.
+//! The files of one commit of a git repository.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
-use std::process::Command;
 
 use percent_encoding::percent_decode_str;
 use ragstone_engine::{Resource, ResourceSink, Result};
+use ragstone_support::git;
 use tempfile::NamedTempFile;
 use url::Url;
 
 use super::{FetchError, public_name};
 use crate::{LoadError, program};
-
-/// A redirect could lead from a public host to a private one, and a stalled transfer would never end.
-const CONFIG: [&str; 5] = [
-    "http.followRedirects=false",
-    "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=60",
-    "protocol.ext.allow=never",
-    "gc.auto=0",
-];
-/// What a hook that runs ragstone inherits, and would turn these commands on the user's own repository.
-const LOCATIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
 pub(super) struct Repository {
     /// As it was given, without its fragment.
@@ -42,7 +31,7 @@ impl Repository {
         }
         let reference = url.fragment().filter(|fragment| !fragment.is_empty()).unwrap_or("HEAD");
         let reference = percent_decode_str(reference).decode_utf8_lossy().into_owned();
-        if reference.starts_with(['-', '+', '^']) || reference.contains(|c: char| c.is_control() || ":* ".contains(c)) {
+        if !git::is_reference(&reference) {
             return Err(FetchError::Reference(reference));
         }
         let mut url = url.clone();
@@ -79,17 +68,7 @@ impl Repository {
 
     /// Fetches the commit, and gives its files that are not hidden, and its time.
     fn list(&self, git: &Git) -> Result<(Vec<Blob>, Option<i64>), FetchError> {
-        let remote = self.url.as_str().trim_start_matches("git+");
-        git.run(&["init", "--bare", "--quiet", "--template="], None)?;
-        let fetch = |depth| {
-            git.run(
-                &["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", depth, "--", remote, &self.reference],
-                None,
-            )
-        };
-        // A server that only hands out files cannot leave the history out.
-        let fetched = fetch("--depth=1")
-            .or_else(|error| if error.to_string().contains("shallow") { fetch("--no-progress") } else { Err(error) });
+        let fetched = git::fetch(self.url.as_str(), &self.reference, |arguments| git.run(arguments, None));
         fetched.map_err(|error| self.without_password(error))?;
         let committed =
             io::read_to_string(git.run(&["log", "-1", "--no-show-signature", "--format=%ct", "FETCH_HEAD"], None)?)?;
@@ -114,14 +93,9 @@ impl Repository {
         Ok((blobs, committed.trim().parse().ok()))
     }
 
-    /// A token may stand in the place of either the user or the password.
     fn without_password(&self, error: LoadError) -> LoadError {
         let LoadError::Program { program, cause } = error else { return error };
-        let secret = self.url.password().unwrap_or(self.url.username());
-        LoadError::Program {
-            program,
-            cause: if secret.len() > "git".len() { cause.replace(secret, "[key]") } else { cause },
-        }
+        LoadError::Program { program, cause: git::without_password(&cause, self.url.username(), self.url.password()) }
     }
 }
 
@@ -132,11 +106,7 @@ struct Git<'a> {
 
 impl Git<'_> {
     fn run(&self, arguments: &[&str], input: Option<std::fs::File>) -> Result<std::fs::File, LoadError> {
-        let mut command = Command::new("git");
-        LOCATIONS.iter().for_each(|name| _ = command.env_remove(name));
-        command.current_dir(self.folder).env("GIT_DIR", self.folder).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        command.args(CONFIG.iter().flat_map(|setting| ["-c", setting])).args(arguments);
-        program::run("git", &mut command, input, |_| self.sink.proceed().is_ok())
+        program::run("git", &mut git::command(self.folder, arguments), input, |_| self.sink.proceed().is_ok())
     }
 
     /// For [`next_content`].
