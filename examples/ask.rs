@@ -36,7 +36,7 @@ fn system_tool(event: &mut Event) -> Flow {
             description: "Names the user's operating system".to_owned(),
             parameters: serde_json::json!({ "type": "object" }),
         }),
-        Event::ToolResult(call, result) if call.name == "system" => **result = Some(std::env::consts::OS.to_owned()),
+        Event::ToolResult(call, result) if call.name == "system" => **result = Some(std::env::consts::OS.into()),
         _ => {}
     }
     Flow::Continue

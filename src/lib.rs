@@ -15,6 +15,10 @@
 use std::ops::Deref;
 use std::path::Path;
 
+#[cfg(feature = "agents")]
+pub use ragstone_agents as agents;
+#[cfg(feature = "audio")]
+pub use ragstone_audio as audio;
 #[cfg(feature = "chat")]
 pub use ragstone_chat as chat;
 pub use ragstone_embeddings as embeddings;
@@ -24,6 +28,8 @@ pub use ragstone_engine::*;
 pub use ragstone_llms as llms;
 pub use ragstone_loaders as loaders;
 pub use ragstone_stores as stores;
+#[cfg(feature = "web")]
+pub use ragstone_web as web;
 
 /// The choices made before an [`Index`] is opened.
 pub type IndexOptions = engine::IndexOptions<Index>;
@@ -38,6 +44,12 @@ pub fn registry() -> Registry {
     llms::register(&mut registry);
     #[cfg(feature = "chat")]
     chat::register(&mut registry);
+    #[cfg(feature = "audio")]
+    audio::register(&mut registry);
+    #[cfg(feature = "web")]
+    web::register(&mut registry);
+    #[cfg(feature = "agents")]
+    agents::register(&mut registry);
     registry
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// One turn of a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Answer {
@@ -33,6 +34,7 @@ pub struct Answer {
 
 /// Where an answer's text comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// A language model.
@@ -46,6 +48,7 @@ pub enum Kind {
 
 /// Words of a passage that an answer rests on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Citation {
@@ -60,6 +63,9 @@ pub struct Citation {
     /// The key of its document within the source; empty for the body.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub document: String,
+    /// The position of the passage's first chunk, if it is from an index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<u32>,
     /// Where it stands in the source.
     #[serde(flatten)]
     pub place: Location,
@@ -69,6 +75,7 @@ pub struct Citation {
 
 /// A sentence of a model's answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Claim {
     /// As the answer has it.
     pub text: String,
@@ -80,6 +87,7 @@ pub struct Claim {
 
 /// How a [`Claim`] is supported. None of these proves that it is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// It quotes words that a passage has.

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use ragstone_engine::{BaseEmbedder, Hit, Index, Search};
-use ragstone_llms::{BaseLLM, Cancel, Delta, LlmError, Message, Reason, Request};
+use ragstone_llms::{BaseLLM, Cancel, LlmError, Reason};
 
 use crate::error::{ChatError, Result};
-use crate::markers::Marked;
 use crate::prompt::Draft;
 use crate::relevance::Relevance;
-use crate::thoughts::Thoughts;
+use crate::tool_rounds::Rounds;
 use crate::{
     Answer, Content, Event, EventBus, Flow, Fragment, Kind, Listener, Passage, Template, follow_up, quotes, verify,
 };
@@ -33,6 +32,8 @@ pub struct Assistant {
     events: EventBus,
     relevance: Arc<Relevance>,
     model_judges: bool,
+    searches: bool,
+    most_rounds: usize,
 }
 
 impl Assistant {
@@ -48,6 +49,8 @@ impl Assistant {
             events,
             relevance,
             model_judges,
+            searches: true,
+            most_rounds: MOST_TOOL_ROUNDS,
         }
     }
 
@@ -89,6 +92,12 @@ impl Assistant {
     /// Gives a model the best hits even where none seems relevant. "Who is the author?" shares nothing with a document.
     pub fn let_model_judge(&mut self) -> &mut Self {
         self.model_judges = true;
+        self.changed(Event::SettingsChanged)
+    }
+
+    /// Makes no search of its own, and asks the model at most `steps` times a turn: the tools that it is given do the finding.
+    pub fn leave_search_to_tools(&mut self, steps: usize) -> &mut Self {
+        (self.searches, self.most_rounds) = (false, steps);
         self.changed(Event::SettingsChanged)
     }
 
@@ -148,7 +157,7 @@ impl Turn<'_> {
         }
         let mut answer = Answer { query: question.clone(), question: question.clone(), ..Answer::default() };
         // Fragments can be asked about without any index.
-        let has_index = fragments.is_empty() || index.snapshot()?.model().is_some();
+        let has_index = self.assistant.searches && (fragments.is_empty() || index.snapshot()?.model().is_some());
         let embedder = if has_index { index.embedder_of(&*index.existing_snapshot()?)? } else { None };
         if has_index {
             passages.extend(Passage::merge(self.retrieve(&mut answer.query, embedder.as_deref())?));
@@ -160,7 +169,8 @@ impl Turn<'_> {
             let mut draft = Draft { llm, template, system, tools, history, question: &question, attachments };
             self.emit(Event::SystemPrompt(&mut draft.system))?;
             self.emit(Event::Tools(&mut draft.tools))?;
-            if !(passages.is_empty() && draft.attachments.is_empty() && draft.tools.is_empty()) {
+            let has_nothing = passages.is_empty() && draft.attachments.is_empty() && draft.tools.is_empty();
+            if !(has_nothing && self.assistant.searches) {
                 self.generate(&draft, &mut passages, &mut answer, on_text)?;
             }
         } else if !attachments.is_empty() {
@@ -205,72 +215,25 @@ impl Turn<'_> {
         answer: &mut Answer,
         on_text: &mut dyn FnMut(&str),
     ) -> Result<()> {
-        let (limits, mut marked) = (draft.llm.limits(), Marked::default());
-        let (mut budget, mut refusal) = (limits.context.saturating_sub(limits.output), None);
-        for halvings in 0.. {
+        let (limits, most) = (draft.llm.limits(), self.assistant.most_rounds);
+        let (mut budget, mut refusal, mut halvings) = (limits.context.saturating_sub(limits.output), None, 0);
+        let marked = loop {
             let (request, tokens) = draft.fit(passages, budget).map_err(|error| refusal.take().unwrap_or(error))?;
-            let mut show = |text: &str| {
-                Some(marked.push(text, passages)).filter(|text| !text.is_empty()).into_iter().for_each(&mut *on_text)
-            };
-            match self.converse(draft.llm, request, answer, &mut show) {
+            let rounds = Rounds { llm: draft.llm, most, budget, cancel: self.cancel, emit: &|event| self.emit(event) };
+            match rounds.run(request, passages, answer, on_text) {
                 // Once the model has been heard, tools may have run.
                 Err(error @ ChatError::Llm(LlmError::ContextFull(_)))
                     if answer.kind != Kind::Model && halvings < MOST_HALVINGS =>
                 {
-                    (budget, refusal) = (tokens / 2, Some(error));
+                    (budget, refusal, halvings) = (tokens / 2, Some(error), halvings + 1);
                 }
-                conversed => {
-                    conversed?;
-                    break;
-                }
+                marked => break marked?,
             }
-        }
-        Some(marked.finish()).filter(|rest| !rest.is_empty()).into_iter().for_each(on_text);
+        };
         if marked.text.trim().is_empty() && answer.reason != Reason::Refused {
             return Err(ChatError::EmptyReply);
         }
         verify::verify(marked, passages, answer);
         Ok(())
-    }
-
-    /// Calls the model until it calls no tool.
-    fn converse(
-        &self,
-        llm: &dyn BaseLLM,
-        mut request: Request,
-        answer: &mut Answer,
-        show: &mut dyn FnMut(&str),
-    ) -> Result<()> {
-        for _ in 0..MOST_TOOL_ROUNDS {
-            let (mut sent, mut said, mut calls) = (request.clone(), String::new(), Vec::new());
-            self.emit(Event::Request(&mut sent))?;
-            let mut thoughts = Thoughts::default();
-            let finish = llm.generate(&sent, self.cancel, &mut |delta| match delta {
-                Delta::Text(text) => {
-                    let text = thoughts.skip(&text);
-                    show(&text);
-                    said += &text;
-                }
-                Delta::ToolCall(call) => calls.push(call),
-            })?;
-            (answer.kind, answer.reason) = (Kind::Model, finish.reason);
-            answer.usage.input = answer.usage.input.saturating_add(finish.usage.input);
-            answer.usage.output = answer.usage.output.saturating_add(finish.usage.output);
-            if calls.is_empty() {
-                return Ok(());
-            }
-            let mut results = Vec::new();
-            for call in &mut calls {
-                let mut result = None;
-                self.emit(Event::ToolCall(call)).and_then(|()| self.emit(Event::ToolResult(call, &mut result)))?;
-                results.push(Message::tool_result(
-                    call,
-                    result.unwrap_or_else(|| format!("error: there is no tool `{}`", call.name)),
-                ));
-            }
-            show(if said.is_empty() { "" } else { "\n\n" });
-            request.messages.extend([Message::assistant(said, calls)].into_iter().chain(results));
-        }
-        Err(ChatError::ToolRounds(MOST_TOOL_ROUNDS))
     }
 }

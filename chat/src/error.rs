@@ -22,7 +22,7 @@ pub enum ChatError {
         "the question and its fragments leave no room in the model's context of {0} tokens; shorten them, or raise `context`"
     )]
     TooLong(usize),
-    #[error("the model still called tools after {0} rounds")]
+    #[error("the model still called tools after {0} steps")]
     ToolRounds(usize),
     #[error("the model gave an empty reply; ask again, or raise its `output` if it thinks at length first")]
     EmptyReply,

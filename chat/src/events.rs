@@ -1,12 +1,15 @@
 //! What happens round a turn, told to listeners that may change it.
 
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ragstone_engine::Error;
 use ragstone_llms::{Request, ToolCall, ToolSpec};
 use serde::Serialize;
 
-use crate::{Answer, Passage};
+use crate::{Answer, Passage, ToolReply};
 
 /// A turn has these in the order of their variants, up to `End`. A listener may change what it is lent.
 #[derive(Debug, Serialize)]
@@ -26,7 +29,7 @@ pub enum Event<'a> {
     /// The model calls a tool.
     ToolCall(&'a mut ToolCall),
     /// What goes back for that call: the listener that offered the tool sets it. Another `Request` follows the last.
-    ToolResult(&'a ToolCall, &'a mut Option<String>),
+    ToolResult(&'a ToolCall, &'a mut Option<ToolReply>),
     /// The checked answer, whose text has been streamed by now.
     Reply(&'a mut Answer),
     /// The turn is cancelled, by the user or by a listener.
@@ -74,9 +77,15 @@ impl EventBus {
 
     /// Tells them, and gives the word of the last that heard it.
     pub fn emit(&self, mut event: Event) -> Flow {
+        self.hear(&mut event)
+    }
+}
+
+impl Listener for EventBus {
+    fn hear(&self, event: &mut Event) -> Flow {
         self.0
             .iter()
-            .map(|listener| listener.hear(&mut event))
+            .map(|listener| listener.hear(event))
             .find(|flow| *flow != Flow::Continue)
             .unwrap_or(Flow::Continue)
     }
@@ -90,12 +99,25 @@ impl<W: Write + Send> EventLog<W> {
     pub fn new(out: W) -> Self {
         Self(Mutex::new(out))
     }
+
+    /// Writes a line.
+    pub fn write(&self, event: &impl Serialize) {
+        let line = serde_json::to_string(event).unwrap_or_default() + "\n";
+        _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes());
+    }
+}
+
+impl EventLog<File> {
+    /// Adds to a file. A new one is for its owner alone to read, since it holds passages.
+    pub fn append_to(path: &Path) -> Result<Self, Error> {
+        let file = ragstone_support::files::private().create(true).append(true).open(path);
+        file.map(Self::new).map_err(Error::io("write", path))
+    }
 }
 
 impl<W: Write + Send> Listener for EventLog<W> {
     fn hear(&self, event: &mut Event) -> Flow {
-        let line = serde_json::to_string(event).unwrap_or_default() + "\n";
-        _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes());
+        self.write(event);
         Flow::Continue
     }
 }

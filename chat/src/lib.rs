@@ -12,6 +12,7 @@
 
 mod answer;
 mod assistant;
+mod database;
 mod error;
 mod events;
 mod excerpts;
@@ -26,16 +27,19 @@ mod relevance;
 mod template;
 mod text;
 mod thoughts;
+mod tool_rounds;
 mod verify;
 
 pub use answer::{Answer, Citation, Claim, Kind, Verdict};
 pub use assistant::Assistant;
+pub use database::open_database;
 pub use error::ChatError;
 pub use events::{Event, EventBus, EventLog, Flow, Listener};
 pub use fragment::{Content, Fragment, FragmentLoader};
 pub use log::{ChatLog, Setup, Summary};
 pub use passage::Passage;
 pub use template::{Template, TemplateLoader};
+pub use tool_rounds::ToolReply;
 
 /// Registers this crate's providers.
 pub fn register(registry: &mut ragstone_engine::Registry) {

@@ -13,6 +13,8 @@ pub struct Passage {
     pub source: String,
     /// The key of its document within the source; empty for the body.
     pub document: String,
+    /// The position of its first chunk in that document, if it is from an index.
+    pub position: Option<u32>,
     /// Where it is, for people.
     pub location: String,
     /// Where it stands in the source.
@@ -31,7 +33,7 @@ impl Passage {
     }
 
     /// Joins the hits that follow each other under one heading and on one page. Each passage ranks as its best hit.
-    pub(crate) fn merge(hits: Vec<Hit>) -> Vec<Self> {
+    pub fn merge(hits: Vec<Hit>) -> Vec<Self> {
         let mut ranked = Vec::from_iter(hits.into_iter().enumerate());
         ranked
             .sort_by(|(_, a), (_, b)| (&a.source, &a.document, a.position).cmp(&(&b.source, &b.document, b.position)));
@@ -47,10 +49,19 @@ impl Passage {
             let (first, last, mut place) = (&run[0].1, &run[run.len() - 1].1.place, run[0].1.place.clone());
             let span = |from: Option<[u32; 2]>, to: Option<[u32; 2]>| Some([from?[0], to?[1]]);
             (place.lines, place.rows) = (span(place.lines, last.lines), span(place.rows, last.rows));
+            place.time = span(place.time, last.time);
             // A blank line keeps a quote from reaching over what the index does not hold.
             let text = Vec::from_iter(run.iter().map(|(_, hit)| hit.text.as_str())).join("\n\n");
             let (source, document) = (first.source.clone(), first.document.clone());
-            Self { source, document, location: first.location(), place, text, is_given: false }
+            Self {
+                source,
+                document,
+                position: Some(first.position),
+                location: first.location(),
+                place,
+                text,
+                is_given: false,
+            }
         };
         runs.into_iter().map(joined).collect()
     }
@@ -61,7 +72,7 @@ impl Passage {
     }
 
     pub(crate) fn cited(&self, number: usize, quote: &str) -> Citation {
-        let Self { source, document, location, place, .. } = self.clone();
-        Citation { number, source, quote: quote.to_owned(), location, document, place, changed: false }
+        let Self { source, document, position, location, place, .. } = self.clone();
+        Citation { number, source, quote: quote.to_owned(), location, document, position, place, changed: false }
     }
 }

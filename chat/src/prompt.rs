@@ -31,7 +31,7 @@ impl Draft<'_> {
         let count = |text: &str| self.llm.count_tokens(text) + MESSAGE_TOKENS;
         let too_long = || ChatError::TooLong(self.llm.limits().context);
         let tools: usize = self.tools.iter().map(|tool| count(&serde_json::to_string(tool).unwrap_or_default())).sum();
-        let sizes: Vec<_> = passages.par_iter().map(|passage| count(&block(0, passage))).collect();
+        let sizes: Vec<_> = passages.par_iter().map(|passage| count(&block(0, passage, false))).collect();
         let given: usize =
             passages.iter().zip(&sizes).filter(|(passage, _)| passage.is_given).map(|(_, size)| size).sum();
         let fixed = count(&self.system) + count(&self.template.prompt(self.question, "")?) + tools + given;
@@ -56,7 +56,7 @@ impl Draft<'_> {
                 let most = passage.text.len() * room / tokens;
                 let end = sentence_spans(&passage.text).into_iter().map(|span| span.end).rfind(|end| *end <= most);
                 passage.text.truncate(end.unwrap_or(passage.text.floor_char_boundary(most)));
-                tokens = count(&block(0, passage));
+                tokens = count(&block(0, passage, false));
             }
             let fits = tokens <= room && !passage.text.is_empty();
             (room, has_found) = (if fits { room - tokens } else { room }, has_found || !passage.is_given);
@@ -66,7 +66,8 @@ impl Draft<'_> {
             return Err(too_long());
         }
 
-        let sources = Vec::from_iter((1..).zip(&*passages).map(|(number, passage)| block(number, passage))).join("\n");
+        let sources =
+            Vec::from_iter((1..).zip(&*passages).map(|(number, passage)| block(number, passage, false))).join("\n");
         let mut asked = Message::user(self.template.prompt(self.question, &sources)?);
         asked.attachments.clone_from(&self.attachments);
         let system = (!self.system.is_empty()).then(|| Message::system(&self.system));
@@ -76,8 +77,20 @@ impl Draft<'_> {
     }
 }
 
+/// About how much of the context a request takes.
+pub(crate) fn tokens_of(llm: &dyn BaseLLM, request: &Request) -> usize {
+    let tools = request.tools.iter().map(|tool| llm.count_tokens(&serde_json::to_string(tool).unwrap_or_default()));
+    let messages = request.messages.iter().map(|message| {
+        let calls = message.tool_calls.iter().map(|call| llm.count_tokens(&call.arguments) + MESSAGE_TOKENS);
+        llm.count_tokens(&message.content) + calls.sum::<usize>() + IMAGE_TOKENS * message.attachments.len()
+    });
+    tools.chain(messages).map(|tokens| tokens + MESSAGE_TOKENS).sum()
+}
+
 /// A passage cannot close its own block, nor spell the tokens that a server reads as the start of a message.
-fn block(number: usize, passage: &Passage) -> String {
+///
+/// A model that has tools is also told the address by which it can read on.
+pub(crate) fn block(number: usize, passage: &Passage, with_address: bool) -> String {
     const TAGS: [&str; 10] =
         ["<source", "</source", "<|", "<｜", "<start_of_turn", "<end_of_turn", "<s>", "</s>", "[INST]", "[/INST]"];
     let data = |text: &str| {
@@ -88,5 +101,13 @@ fn block(number: usize, passage: &Passage) -> String {
         value => format!(" {name}=\"{}\"", data(&one_line(value)).replace('"', "'")),
     };
     let (from, under) = (attribute("from", &passage.location), attribute("under", &passage.place.heading.join(" / ")));
-    format!("<source id=\"{number}\"{from}{under}>\n{}\n</source>", data(&passage.text))
+    let mut address = String::new();
+    if let Some(position) = passage.position.filter(|_| with_address) {
+        // These must come back exactly, so they are JSON strings.
+        let exact = |text: &str| serde_json::Value::from(text).to_string().replace('<', "\\u003c");
+        let document = Some(&passage.document).filter(|key| !key.is_empty());
+        let document = document.map(|key| format!(" document={}", exact(key))).unwrap_or_default();
+        address = format!(" source={}{document} position=\"{position}\"", exact(&passage.source));
+    }
+    format!("<source id=\"{number}\"{from}{under}{address}>\n{}\n</source>", data(&passage.text))
 }

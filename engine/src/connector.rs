@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Family, Result};
+use crate::{BoxError, Error, Family, Result};
 
 /// Fetches what a URL stands for: a page, a site, a repository. Its provider claims URL schemes.
 pub trait BaseConnector: Send + Sync {
@@ -14,6 +14,23 @@ pub trait BaseConnector: Send + Sync {
     /// Those of the last sync that are not told of are removed, unless this or any resource fails.
     /// An error from `sink` must be returned as it is.
     fn fetch(&self, url: &str, sink: &dyn ResourceSink) -> Result<()>;
+
+    /// Tells `sink` of pages that the user did not name, so it may reach no private address, and follows no link.
+    fn fetch_found(&self, _pages: &FoundPages, _sink: &dyn ResourceSink) -> Result<()> {
+        Err(Error::fetch("the connector for https fetches only what the user names"))
+    }
+}
+
+/// The names and values of the headers to send to a URL.
+pub type Headers<'a> = &'a (dyn Fn(&str) -> Result<Vec<(String, String)>, BoxError> + Sync);
+
+/// Pages that a search engine or a model has named.
+#[derive(Clone, Copy)]
+pub struct FoundPages<'a> {
+    /// Their addresses.
+    pub urls: &'a [String],
+    /// It is asked again at each redirect.
+    pub headers: Headers<'a>,
 }
 
 impl Family for dyn BaseConnector {

@@ -102,6 +102,10 @@ pub enum Error {
     // Search
     #[error("the query is empty; say what to search for")]
     EmptyQuery,
+    #[error("the index has no source `{0}`; give its name exactly as a hit or a listing does")]
+    NoSource(String),
+    #[error("`{name}` has no chunk at position {position} of that document; give both as a hit does")]
+    NoChunk { name: String, position: u32 },
     #[error(transparent)]
     Filter(#[from] crate::FilterError),
     #[error(transparent)]

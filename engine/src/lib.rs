@@ -24,7 +24,7 @@ mod vectors;
 
 pub use chunk::{Chunk, ChunkId, Location, Supplied, TextHash};
 pub use chunker::{ChunkSettings, Chunker, Passage};
-pub use connector::{BaseConnector, Resource, ResourceSink};
+pub use connector::{BaseConnector, FoundPages, Headers, Resource, ResourceSink};
 pub use document::{Document, Metadata};
 pub use embedder::{BaseEmbedder, BaseReranker, DownloadProgress, ModelRequest};
 pub use error::{BoxError, Error, Result};
@@ -37,7 +37,7 @@ pub use loader::{BaseLoader, DocumentSink, Input, Member};
 pub use model::ModelId;
 pub use registry::{Family, Provider, Registry, Setting, SettingKind, Settings};
 pub use search::{
-    ArmPart, DEFAULT_RERANKER, Explanation, Fusion, Hit, IntoFilter, Mode, Neighbour, Search, SearchError,
+    ArmPart, DEFAULT_RERANKER, Excerpt, Explanation, Fusion, Hit, IntoFilter, Mode, Neighbour, Search, SearchError,
 };
 pub use store::{
     BaseStore, Collections, Effort, Fetched, Fingerprint, KeywordQuery, Problem, Scored, Snapshot, SourceEntry,

@@ -1,5 +1,7 @@
 //! `${VAR}` in settings, so that a key can stay out of the settings file.
 
+use serde_json::Value;
+
 /// Why a setting cannot be expanded. No message quotes the setting, which may be a secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VariableError {
@@ -9,6 +11,16 @@ pub enum VariableError {
     /// A `${` starts no reference.
     #[error("`${{` must be followed by a variable's name and `}}`; write `$${{` for those two characters")]
     Malformed,
+}
+
+/// Expands every string within `value` from the environment.
+pub fn expand_all(value: &mut Value) -> Result<(), VariableError> {
+    match value {
+        Value::String(text) => expand(text, from_environment).map(|expanded| *text = expanded),
+        Value::Array(items) => items.iter_mut().try_for_each(expand_all),
+        Value::Object(members) => members.values_mut().try_for_each(expand_all),
+        _ => Ok(()),
+    }
 }
 
 /// An environment variable's value, unless that is empty.

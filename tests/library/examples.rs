@@ -14,7 +14,7 @@ const RUNS: [(&str, &[&str], &str); 2] = [
 #[test]
 fn every_example_runs() {
     let sources = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")).unwrap();
-    for source in sources.map(|entry| entry.unwrap().path()) {
+    for source in sources.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let name = source.file_stem().unwrap();
         let tests_itself = std::fs::read_to_string(&source).unwrap().contains("#[test]");
         assert!(tests_itself || RUNS.iter().any(|run| name == run.0), "give {name:?} a test, or run it here");

@@ -2,11 +2,15 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
+mod agents;
 mod chat;
 mod examples;
 mod failures;
 mod git;
 mod incremental;
+#[path = "../../llms/tests/llms/server.rs"]
+#[allow(dead_code, reason = "the providers' tests use more of it")]
+mod llm_server;
 mod llms;
 mod models;
 mod options;

@@ -11,6 +11,7 @@ use std::{env, thread};
 const SERVERS: [&str; 5] = ["postgresql", "pgvector=0.8", "redis-server=8", "openssl", "seaweedfs"];
 const LLAMA_CPP: [&str; 1] = ["llama.cpp=*=cpu*"];
 const PYTHON_PACKAGES: [&str; 1] = ["pylance==14.0.2"];
+const CLIENTS: [&str; 4] = ["mcp==2.4.1", "openai==3.77.0", "playwright==1.66.1", "schemathesis==4.32.5"];
 
 /// The folder of the servers' programs, from conda-forge.
 pub fn servers() -> Option<&'static Path> {
@@ -28,15 +29,25 @@ pub fn llama_cpp() -> Option<&'static Path> {
 /// Runs a Python program that may import pylance and pyarrow, and gives what it prints.
 pub fn python(program: &str, arguments: &[&str]) -> Option<String> {
     static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
-    let install = |prefix: &Path| {
-        succeeds(Command::new("python3").args(["-m", "venv"]).arg(prefix))
-            && succeeds(Command::new(prefix.join("bin/pip")).args(["install", "--quiet"]).args(PYTHON_PACKAGES))
-    };
-    let folder = FOLDER.get_or_init(|| installed("python", &PYTHON_PACKAGES, install));
+    let folder = FOLDER.get_or_init(|| from_pypi("python", &PYTHON_PACKAGES));
     let python = or_skipped(folder.as_deref(), "Python", &PYTHON_PACKAGES)?.join("python");
     let output = Command::new(python).args(["-c", program]).args(arguments).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Some(String::from_utf8(output.stdout).unwrap())
+}
+
+/// The folder of a `python` that has the official MCP SDK, `openai` and `playwright`, and of `schemathesis`.
+#[allow(dead_code, reason = "the command's tests use it")]
+pub fn clients() -> Option<&'static Path> {
+    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+    or_skipped(FOLDER.get_or_init(|| from_pypi("clients", &CLIENTS)).as_deref(), "Python", &CLIENTS)
+}
+
+fn from_pypi(name: &str, packages: &[&str]) -> Option<PathBuf> {
+    installed(name, packages, |prefix| {
+        succeeds(Command::new("python3").args(["-m", "venv"]).arg(prefix))
+            && succeeds(Command::new(prefix.join("bin/pip")).args(["install", "--quiet"]).args(packages))
+    })
 }
 
 fn from_conda(name: &str, packages: &[&str]) -> Option<PathBuf> {

@@ -145,9 +145,9 @@ fn a_sitemap_gives_its_pages_and_a_feed_its_entries_and_their_full_texts() {
 }
 
 /// Every name leads to loopback, where one port stands for the internet. `turncoat.test` is public for a few lookups.
-struct Pretence {
-    public_port: u16,
-    lookups_left: AtomicUsize,
+pub struct Pretence {
+    pub public_port: u16,
+    pub lookups_left: AtomicUsize,
 }
 
 impl Resolver for Pretence {

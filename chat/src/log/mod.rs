@@ -2,17 +2,16 @@
 
 mod connector;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use ragstone_engine::{BoxError, Error, user_folders};
+use ragstone_engine::{BoxError, user_folders};
 use ragstone_llms::Attachment;
-use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
+use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::connector::register;
 use crate::error::{ChatError, Result};
-use crate::{Answer, Content, Fragment};
+use crate::{Answer, Content, Fragment, open_database};
 
 const FORMAT: u32 = 1;
 
@@ -62,7 +61,8 @@ impl ChatLog {
     /// Creates the file if need be, for its owner alone to read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
-        Ok(Self { database: connect(&path).map_err(|cause| ChatError::Log { path: path.clone(), cause })?, path })
+        let database = open_database(&path, FORMAT, include_str!("schema.sql"));
+        Ok(Self { database: database.map_err(|cause| ChatError::Log { path: path.clone(), cause })?, path })
     }
 
     /// Adds a turn to a conversation, or to a new one, and gives its id. A fragment is stored once, however often it is used.
@@ -155,24 +155,4 @@ impl ChatLog {
     fn failure(&self, cause: impl Into<BoxError>) -> ChatError {
         ChatError::Log { path: self.path.clone(), cause: cause.into() }
     }
-}
-
-fn connect(path: &Path) -> Result<Connection, BoxError> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    // Closing a file drops every lock that the process has on it, so one that exists is left to SQLite.
-    drop(options.write(true).create_new(true).open(path));
-    let database = Connection::open(path)?;
-    database.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
-    match database.query_row("PRAGMA user_version", [], |row| row.get(0)).optional()?.unwrap_or(0) {
-        0 => database.execute_batch(&format!(
-            "BEGIN IMMEDIATE; {} PRAGMA user_version = {FORMAT}; COMMIT",
-            include_str!("schema.sql")
-        ))?,
-        FORMAT => {}
-        found => return Err(Error::NewerFormat { found, supported: FORMAT }.into()),
-    }
-    Ok(database)
 }

@@ -17,7 +17,7 @@ const STORE_MARK: &str = "uses-store.";
 const ID_MARK: &str = "index-id.";
 const DEFAULT_STORE: &str = "local";
 /// Nothing of this store outlives the process, so its folder is neither read nor made.
-const MEMORY_STORE: &str = "memory";
+pub(super) const MEMORY_STORE: &str = "memory";
 /// Stands in the folder for any URL, which only the user's state holds.
 const REMOTE_STORE: &str = "remote";
 

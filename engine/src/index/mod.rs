@@ -4,6 +4,7 @@ mod folder;
 pub(crate) mod models;
 pub(crate) mod names;
 mod options;
+mod roots;
 mod settings;
 mod state;
 mod status;

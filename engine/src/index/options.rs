@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use super::folder::MEMORY_STORE;
 use super::models::EXTERNAL;
 use super::{DEFAULT_MODEL, Index, ProviderSettings};
 use crate::Result;
@@ -69,6 +70,14 @@ pub(crate) struct Config {
 pub struct IndexOptions<I = Index> {
     config: Config,
     opens: PhantomData<fn() -> I>,
+}
+
+impl Index {
+    /// The options of an empty index in memory with the providers and settings of this one, and the default model.
+    pub fn scratch(&self) -> IndexOptions {
+        let config = Config { model: None, external_model: None, shard: Shard::default(), ..self.config().clone() };
+        IndexOptions { config, opens: PhantomData }.store(MEMORY_STORE)
+    }
 }
 
 impl<I: From<Index>> IndexOptions<I> {

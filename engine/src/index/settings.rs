@@ -22,6 +22,11 @@ impl ProviderSettings {
         self.0.get(T::NAME).and_then(|family| family.get(id)).cloned().unwrap_or_default()
     }
 
+    /// The ids of the providers of one kind that have been given settings, even empty ones.
+    pub fn listed<T: Family + ?Sized>(&self) -> impl Iterator<Item = &str> {
+        self.0.get(T::NAME).into_iter().flat_map(BTreeMap::keys).map(String::as_str)
+    }
+
     /// Makes an instance of `provider` with its settings.
     pub fn build<T: Family + ?Sized>(&self, provider: &Provider<T>, request: &T::Request) -> Result<Arc<T>> {
         provider.build(&self.get::<T>(provider.id()), request)

@@ -1,5 +1,6 @@
 //! What this user has named for an index. It is kept outside the index, which may have come from anyone.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,8 @@ pub(super) struct State {
     pub models: Vec<ModelId>,
     /// The URL of a remote store.
     pub store: Option<String>,
+    /// The files and folders that it is kept in step with, named as sources are.
+    pub roots: BTreeSet<String>,
 }
 
 impl State {

@@ -9,6 +9,7 @@ mod hit;
 mod options;
 mod page;
 mod ranking;
+mod reading;
 mod rerank;
 mod sample;
 
@@ -22,6 +23,7 @@ pub use self::hit::{ArmPart, Explanation, Hit, Neighbour};
 use self::options::Options;
 pub use self::options::{DEFAULT_RERANKER, Fusion, IntoFilter, Mode, SearchError};
 use self::ranking::Ranking;
+pub use self::reading::Excerpt;
 pub(crate) use self::sample::SampleCache;
 use crate::{Effort, Error, Filter, Index, Result, Snapshot};
 

@@ -12,15 +12,32 @@ use super::run::{Commits, Run};
 use super::{Notice, Source, SyncReport};
 use crate::index::lock;
 use crate::{
-    BaseConnector, Error, Filter, Index, Provider, Resource, ResourceSink, Result, Settings, Snapshot, SourceEntry,
+    BaseConnector, Error, Filter, FoundPages, Index, Provider, Resource, ResourceSink, Result, Settings, Snapshot,
+    SourceEntry,
 };
+
+/// The root of pages that no one named.
+const FOUND: &str = "found";
 
 impl Index {
     /// Makes the index hold what `url` leads to now: a page, a site, a sitemap, a feed or a repository.
     ///
     /// If `url` itself cannot be had, that is an error. After any other failure, only what is known to be gone is removed.
     pub fn sync_url(&self, url: &str) -> Result<SyncReport> {
-        let address = Address::new(self, url)?;
+        self.sync_address(&Address::new(self, url)?, |connector, sink| connector.fetch(url, sink))
+    }
+
+    /// Makes the index hold these pages in the place of those of the last such call. Each that cannot be had is reported.
+    pub fn sync_found(&self, pages: &FoundPages) -> Result<SyncReport> {
+        let address = Address::of_scheme(self, "https".to_owned(), FOUND.to_owned())?;
+        self.sync_address(&address, |connector, sink| connector.fetch_found(pages, sink))
+    }
+
+    fn sync_address(
+        &self,
+        address: &Address,
+        fetch: impl FnOnce(&dyn BaseConnector, &dyn ResourceSink) -> Result<()> + Send,
+    ) -> Result<SyncReport> {
         if !self.config().shard.holds(&address.root) {
             return Ok(SyncReport::default());
         }
@@ -38,7 +55,7 @@ impl Index {
         let (loaders, notes) = (Loaders::new(self), Mutex::default());
         let mut report = run.write(&mut *writer, std::iter::empty(), SyncReport::default(), |feed| {
             let intake = Intake { feed, loaders: &loaders, root: &address.root, options, notes: &notes };
-            caught(|| connector.fetch(url, &intake))
+            caught(|| fetch(&*connector, &intake))
                 .unwrap_or_else(|panic| Err(Error::fetch(format!("the connector panicked: {panic}"))))?;
             held.into_iter().try_for_each(|(entry, memo)| intake.let_go_if_unseen(&entry, memo))
         })?;
@@ -74,13 +91,18 @@ struct Address<'a> {
 impl<'a> Address<'a> {
     fn new(index: &'a Index, url: &str) -> Result<Self> {
         let scheme = url.trim().split_once("://").unwrap_or_default().0.to_lowercase();
+        let address = Self::of_scheme(index, scheme, String::new())?;
+        let root = address.options.build::<dyn BaseConnector>(address.provider, &Settings::new())?.root(url)?;
+        Ok(Self { root, ..address })
+    }
+
+    fn of_scheme(index: &'a Index, scheme: String, root: String) -> Result<Self> {
         let provider = index.registry().claimant(&scheme).ok_or_else(|| Error::UnknownProvider {
             family: "URL scheme",
             id: scheme,
             known: index.registry().providers::<dyn BaseConnector>().flat_map(Provider::claims).cloned().collect(),
         })?;
         let options = Options { settings: index.provider_settings(), given: index.given_options() };
-        let root = options.build::<dyn BaseConnector>(provider, &Settings::new())?.root(url)?;
         Ok(Self { provider, options, root })
     }
 

@@ -6,6 +6,7 @@ use super::memo::Memo;
 
 /// What a sync, or an addition of documents, did. A file that has never given text is counted nowhere but in `skipped`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SyncReport {
     /// Sources that are new.
@@ -29,6 +30,7 @@ pub struct SyncReport {
 
 /// A source, and what is to be said of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Notice {
     /// Its name.
     pub source: String,

@@ -15,6 +15,7 @@ use crate::{Index, Problem, Result, SourceEntry};
 
 /// A source that an index holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Source {
     /// Its name.
@@ -41,6 +42,15 @@ impl Index {
     /// Every source, by name: files, those without text included, and records.
     pub fn sources(&self) -> Result<Vec<Source>> {
         self.snapshot()?.sources("")?.map(|entry| entry.map(Source::from)).collect()
+    }
+
+    /// Up to `limit` of the sources whose names start with `prefix`, after the first `offset`, and whether more follow.
+    pub fn source_page(&self, prefix: &str, offset: usize, limit: usize) -> Result<(Vec<Source>, bool)> {
+        let snapshot = self.snapshot()?;
+        let mut entries = snapshot.sources(prefix)?;
+        entries.by_ref().take(offset).try_for_each(|entry| entry.map(drop))?;
+        let page = entries.by_ref().take(limit).map(|entry| entry.map(Source::from)).collect::<Result<_>>()?;
+        Ok((page, entries.next().is_some()))
     }
 
     /// The files at or under `path`, which need not exist any more.

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use ragstone_engine::{Resource, ResourceSink, Result};
-use ragstone_support::http::{Resolver, Response, Zone};
+use ragstone_support::http::{HttpError, Resolver, Response, Zone};
 use url::Url;
 
-use super::fetch::{Fetcher, MOST_REDIRECTS, redirect};
+use super::fetch::{Asker, Fetcher, MOST_REDIRECTS, redirect};
 use super::page::{self, Kind, Note};
 use super::{FetchError, WebSettings, public_name};
 
@@ -35,7 +35,7 @@ struct Target {
 enum Role {
     /// By the user.
     Named,
-    /// In a sitemap or a feed, which may lead to any site.
+    /// In a sitemap, a feed or the results of a search, which may lead to any site.
     Listed,
     /// From a page, and so bound to that page's site.
     Linked,
@@ -48,11 +48,11 @@ struct Crawl<'a> {
 
 pub(super) fn run(
     start: &Url,
-    settings: WebSettings,
+    settings: &WebSettings,
     resolver: Arc<dyn Resolver>,
     sink: &dyn ResourceSink,
 ) -> Result<()> {
-    let crawl = Crawl { fetcher: Fetcher::new(start, resolver, sink), sink };
+    let crawl = Crawl { fetcher: Fetcher::new(Asker::User(start), resolver, sink), sink };
     let name = public_name(start);
     let mut seen = HashSet::from([name.clone()]);
     let mut level = vec![Target { url: name.clone(), zone: Zone::Private, depth: settings.depth, role: Role::Named }];
@@ -77,6 +77,18 @@ pub(super) fn run(
         );
     }
     Ok(())
+}
+
+/// Fetches pages that the user did not name, and nothing that they lead to.
+pub(super) fn found(urls: &[String], fetcher: Fetcher, sink: &dyn ResourceSink) -> Result<()> {
+    let mut targets = Vec::new();
+    for given in urls {
+        match Url::parse(given).ok().and_then(|url| super::fetch::web_address(&url, given)) {
+            Some(url) => targets.push(Target { url, zone: Zone::Public, depth: 0, role: Role::Listed }),
+            None => sink.skipped(given, HttpError::Url.to_string()),
+        }
+    }
+    Crawl { fetcher, sink }.visit_all(&targets).map(drop)
 }
 
 #[derive(Default)]

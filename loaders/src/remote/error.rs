@@ -21,6 +21,10 @@ pub enum FetchError {
     Site(String),
     #[error("it answers with a web page in the place of a sitemap or a feed")]
     NotXml,
+    #[error("`{0}` in `private_sites` is no site; write it as in https://wiki.example.com")]
+    PrivateSite(String),
+    #[error("cannot tell which headers to send: {0}")]
+    Headers(ragstone_engine::BoxError),
     #[error("it redirects {0}")]
     Redirect(&'static str),
     #[error("it is over the limit of {limit_mib} MiB; download it and index the file")]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ragstone_engine::ResourceSink;
+use ragstone_engine::{Headers, ResourceSink};
 use ragstone_support::http::{self, GuardedClient, HttpError, Resolver, Response, Zone};
 use tempfile::NamedTempFile;
 use url::{Origin, Url};
@@ -14,18 +14,32 @@ use url::{Origin, Url};
 use super::robots::Robots;
 use super::{FetchError, public_name};
 
-const SILENCE: Duration = Duration::from_secs(30);
-const LONGEST_DOWNLOAD: Duration = Duration::from_secs(600);
-const LARGEST_MIB: u64 = 512;
+const NAMED: Patience = Patience { silent_seconds: 30, seconds: 600, mib: 512, retries: 2 };
+const FOUND: Patience = Patience { silent_seconds: 10, seconds: 30, mib: 16, retries: 0 };
 /// What RFC 9309 asks a crawler to read at least.
 const LARGEST_ROBOTS: usize = 500 << 10;
-const RETRIES: u32 = 2;
 pub(super) const MOST_REDIRECTS: usize = 10;
+
+/// What one download may take.
+struct Patience {
+    silent_seconds: u64,
+    seconds: u64,
+    mib: u64,
+    retries: u32,
+}
+
+/// Who named the first addresses.
+pub(super) enum Asker<'a> {
+    /// The user and password of the URL go to its own origin alone.
+    User(&'a Url),
+    /// A search engine or a model. Someone is waiting for these pages, so they get less room and time.
+    Finder { headers: Headers<'a>, private_sites: Vec<Origin> },
+}
 
 pub(super) struct Fetcher<'a> {
     client: GuardedClient,
-    /// As the user gave it. Its user and password go to its own origin alone.
-    start: &'a Url,
+    asker: Asker<'a>,
+    patience: Patience,
     sink: &'a dyn ResourceSink,
     sites: Mutex<HashMap<Origin, Arc<Site>>>,
 }
@@ -38,8 +52,10 @@ struct Site {
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(start: &'a Url, resolver: Arc<dyn Resolver>, sink: &'a dyn ResourceSink) -> Self {
-        Self { client: GuardedClient::new(SILENCE, resolver), start, sink, sites: Mutex::default() }
+    pub fn new(asker: Asker<'a>, resolver: Arc<dyn Resolver>, sink: &'a dyn ResourceSink) -> Self {
+        let patience = if matches!(asker, Asker::User(_)) { NAMED } else { FOUND };
+        let client = GuardedClient::new(Duration::from_secs(patience.silent_seconds), resolver);
+        Self { client, asker, patience, sink, sites: Mutex::default() }
     }
 
     /// Asks for a `url` that was found in the zone `from`. The answer is a success or a redirect.
@@ -67,36 +83,45 @@ impl<'a> Fetcher<'a> {
 
     /// Keeps an answer's body in a temporary file.
     pub fn download(&self, response: Response) -> Result<NamedTempFile, FetchError> {
-        let too_large = || FetchError::TooLarge { limit_mib: LARGEST_MIB };
-        if response.header("content-length").and_then(|length| length.parse().ok()) > Some(LARGEST_MIB << 20) {
+        let Patience { seconds, mib, .. } = self.patience;
+        let too_large = || FetchError::TooLarge { limit_mib: mib };
+        if response.header("content-length").and_then(|length| length.parse().ok()) > Some(mib << 20) {
             return Err(too_large());
         }
         let (mut file, mut length, started) = (NamedTempFile::new()?, 0, Instant::now());
         response.stream(|piece| {
             length += piece.len() as u64;
             match self.proceed()? {
-                () if length > LARGEST_MIB << 20 => Err(too_large()),
-                () if started.elapsed() > LONGEST_DOWNLOAD => {
-                    Err(FetchError::TooSlow { seconds: LONGEST_DOWNLOAD.as_secs() })
-                }
+                () if length > mib << 20 => Err(too_large()),
+                () if started.elapsed().as_secs() >= seconds => Err(FetchError::TooSlow { seconds }),
                 () => Ok(file.write_all(piece)?),
             }
         })?;
         Ok(file)
     }
 
-    fn request(&self, url: &Url, from: Zone, headers: &[(&str, &str)]) -> Result<(Response, Zone), FetchError> {
-        let mut url = url.clone();
-        if url.origin() == self.start.origin() {
+    fn request(&self, url: &Url, mut from: Zone, headers: &[(&str, &str)]) -> Result<(Response, Zone), FetchError> {
+        let (mut url, mut own) = (url.clone(), Vec::new());
+        match &self.asker {
             // These fail only for a URL that cannot have either.
-            let _ = url.set_username(self.start.username()).and(url.set_password(self.start.password()));
+            Asker::User(start) if url.origin() == start.origin() => {
+                _ = url.set_username(start.username()).and(url.set_password(start.password()))
+            }
+            Asker::User(_) => {}
+            // Not even a private site that is allowed may lead to another.
+            Asker::Finder { headers, private_sites } => {
+                from = if private_sites.contains(&url.origin()) { Zone::Private } else { Zone::Public };
+                own = headers(url.as_str()).map_err(FetchError::Headers)?;
+            }
         }
+        let headers =
+            Vec::from_iter(own.iter().map(|(name, value)| (&**name, &**value)).chain(headers.iter().copied()));
         let url = http::Url::parse(url.as_str())?;
         let retry_after =
             |error: &FetchError| if let FetchError::Http(error) = error { error.retry_after() } else { None };
-        http::retry(RETRIES, retry_after, || {
+        http::retry(self.patience.retries, retry_after, || {
             self.proceed()?;
-            let (response, zone) = self.client.get(&url, from, headers)?;
+            let (response, zone) = self.client.get(&url, from, &headers)?;
             Ok((if response.is_redirect() { response } else { response.success()? }, zone))
         })
     }

@@ -16,7 +16,7 @@ pub enum HttpError {
     Transport { origin: String, cause: Box<ureq::Error> },
     #[error("{origin} redirects {problem}")]
     Redirect { origin: String, problem: &'static str },
-    #[error("{origin} is a private or local address, and a public site may not lead to one")]
+    #[error("{origin} is a private or local address, and only the user may name one")]
     Private { origin: String },
     #[error("{origin} sent more than the {limit} bytes that its answer can need")]
     TooLong { origin: String, limit: usize },

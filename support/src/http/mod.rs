@@ -124,9 +124,14 @@ impl Client {
         self.follow(&Method::GET, url, &[], |_| false)
     }
 
-    /// Posts a JSON body. A redirect is not followed: the body goes only where the user said.
+    /// Posts a body. A redirect is not followed: the body goes only where the user said.
+    pub fn post(&self, url: &Url, content_type: &str, body: &[u8]) -> Result<Response, HttpError> {
+        self.send(Method::POST, url, &[("content-type", content_type)], body)
+    }
+
+    /// Posts JSON.
     pub fn post_json(&self, url: &Url, body: &[u8]) -> Result<Response, HttpError> {
-        self.send(Method::POST, url, &[("content-type", "application/json")], body)
+        self.post(url, "application/json", body)
     }
 
     /// Gets a file's bytes from `offset` on, uncompressed, following redirects. Status 206 tells that `offset` held.

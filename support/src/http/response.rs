@@ -89,7 +89,7 @@ impl Response {
         // The status is the news; a body that breaks off only shortens the message.
         let _ = self.inner.body_mut().as_reader().take(LONGEST_ERROR_BODY).read_to_end(&mut body);
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let stated = ["/error/message", "/0/error/message", "/error", "/message", "/detail"]
+        let stated = ["/error/message", "/error/detail", "/0/error/message", "/error", "/message", "/detail"]
             .iter()
             .find_map(|at| json.pointer(at)?.as_str());
         let plain = String::from_utf8_lossy(&body);

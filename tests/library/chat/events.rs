@@ -34,7 +34,7 @@ fn events_come_in_order_and_a_listener_can_change_each() {
             }
             Event::Request(request) => request.max_tokens = Some(7),
             Event::ToolCall(call) => call.name = "clock".to_owned(),
-            Event::ToolResult(call, result) => **result = Some(format!("{} says noon", call.name)),
+            Event::ToolResult(call, result) => **result = Some(format!("{} says noon", call.name).into()),
             Event::Reply(answer) => answer.answer += " Bye.",
             _ => {}
         }
@@ -88,5 +88,8 @@ fn the_user_can_stop_a_reply_and_a_model_cannot_call_tools_for_ever() {
     let outcome = assistant.reply(&[], QUESTION, &cancel, &mut |_| (pieces += 1, cancel.cancel()).1);
     assert!(matches!(outcome, Err(ChatError::Cancelled)) && pieces == 1, "{outcome:?}");
     assert_eq!(heard(), "input context system_prompt tools request stop end");
-    assert!(matches!(assistant.ask(QUESTION), Err(ChatError::ToolRounds(8))) && heard().ends_with("tool_result end"));
+    assert!(
+        matches!(assistant.ask(QUESTION), Err(ChatError::ToolRounds(8)))
+            && heard().ends_with("tool_result request end")
+    );
 }

@@ -18,14 +18,14 @@ use crate::project::Project;
 
 const QUESTION: &str = "When is the pump serviced?";
 /// A search for "pump" ranks them in this order.
-const PUMPS: [(&str, &str); 3] = [
+pub const PUMPS: [(&str, &str); 3] = [
     ("a.md", "The pump is serviced every 90 days. Each pump has a pump log."),
     ("b.md", "A pump is serviced by the night crew. They call `args[9]` the range [1, 9]."),
     ("c.md", "The spare pump stands in the north shed, under a green tarpaulin."),
 ];
 
-/// A token is a word. A reply of "call NAME" calls that tool, and one of "full" finds the context full.
-struct Scripted {
+/// A token is a word. A reply of "call NAME ARGUMENTS" calls that tool, and one of "full" finds the context full.
+pub struct Scripted {
     context: usize,
     replies: Mutex<VecDeque<String>>,
     requests: Mutex<Vec<Request>>,
@@ -33,7 +33,7 @@ struct Scripted {
 }
 
 impl Scripted {
-    fn new(context: usize, replies: &[&str]) -> Self {
+    pub fn new(context: usize, replies: &[&str]) -> Self {
         Self {
             context,
             replies: Mutex::new(replies.iter().map(ToString::to_string).collect()),
@@ -42,12 +42,12 @@ impl Scripted {
         }
     }
 
-    fn requests(&self) -> Vec<Request> {
+    pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
     /// The last message of the last request.
-    fn prompt(&self) -> String {
+    pub fn prompt(&self) -> String {
         self.requests().pop().unwrap().messages.pop().unwrap().content
     }
 }
@@ -67,8 +67,10 @@ impl BaseLLM for Scripted {
             (self.replies.lock().unwrap().pop_front().unwrap(), fastrand::Rng::with_seed(self.seed));
         match reply.strip_prefix("call ") {
             _ if reply == "full" => return Err(LlmError::ContextFull("full".to_owned())),
-            Some(name) => {
-                sink(Delta::ToolCall(ToolCall { id: "1".to_owned(), name: name.to_owned(), ..ToolCall::default() }))
+            Some(call) => {
+                let (name, arguments) = call.split_once(' ').unwrap_or((call, ""));
+                let [id, name, arguments] = ["1", name, arguments].map(String::from);
+                sink(Delta::ToolCall(ToolCall { id, name, arguments, ..ToolCall::default() }))
             }
             None => {
                 for piece in Vec::from_iter(reply.chars()).split_inclusive(|_| random.bool()) {
@@ -82,7 +84,7 @@ impl BaseLLM for Scripted {
 }
 
 /// Searched by keyword alone.
-fn indexed(files: &[(&str, &str)]) -> (Project, Index) {
+pub fn indexed(files: &[(&str, &str)]) -> (Project, Index) {
     let project = Project::new();
     files.iter().for_each(|(name, text)| _ = project.write(name, text));
     let index = project.open_with(project.options().model("none"));
