@@ -1,14 +1,13 @@
 //! The options and the output that `ask` and `chat` share.
 
-use std::fs::OpenOptions;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use console::style;
+use ragstone::Index;
 use ragstone::chat::{Answer, Assistant, EventLog, Fragment, Kind, Template, Verdict};
 use ragstone::llms::{BaseLLM, Cancel, Reason};
-use ragstone::{Error, Index};
 
 use crate::context::{Context, IndexChoice};
 use crate::failure::Outcome;
@@ -62,6 +61,11 @@ impl AskingChoice {
         self.reading.apply(context.open(&self.choice)?)
     }
 
+    /// An index that lasts as long as the command.
+    pub fn open_scratch(&self, context: &Context) -> Outcome<Index> {
+        self.reading.apply(context.options(&self.choice).store("memory").open(context.folder()?)?)
+    }
+
     /// Also brings `--in` in step, last, since a wrong call must not cost a sync. The outcome is that of the sync.
     pub fn assistant(self, context: &Context, index: &Index, llm: Option<&str>) -> Outcome<(Assistant, Outcome)> {
         let mut assistant = Assistant::new(index);
@@ -81,12 +85,7 @@ impl AskingChoice {
         }
         assistant.set_llm(open_llm(context, llm)?);
         if let Some(path) = &self.events {
-            let mut options = OpenOptions::new();
-            // It holds passages.
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            let file = options.create(true).append(true).open(path).map_err(Error::io("write", path))?;
-            assistant.listen(EventLog::new(file));
+            assistant.listen(EventLog::append_to(path)?);
         }
         Ok((assistant, self.scope.sync(context, index)?))
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ragstone::llms::Models;
+use ragstone::web::{DEFAULT_PROVIDER, Web};
 use ragstone::{Error, Index, IndexOptions, Registry};
 
 use crate::failure::Outcome;
@@ -21,6 +22,7 @@ pub struct Context {
     pub progress: Arc<Progress>,
     pub models: Models,
     pub default_llm: Option<String>,
+    pub default_web: String,
     folder: Option<PathBuf>,
     options: IndexOptions,
 }
@@ -55,7 +57,17 @@ impl Context {
             .on_event(move |event| events.on_event(event));
         let options = settings.apply(options);
         let (out, default_llm) = (Output::new(), settings.default_llm);
-        Ok(Self { json: arguments.json, out, progress, models, default_llm, folder: arguments.index, options })
+        let default_web = settings.default_web.unwrap_or_else(|| DEFAULT_PROVIDER.to_owned());
+        Ok(Self {
+            json: arguments.json,
+            out,
+            progress,
+            models,
+            default_llm,
+            default_web,
+            folder: arguments.index,
+            options,
+        })
     }
 
     /// The registry, the user's settings, the progress bars and Ctrl-C, with the store and model of `choice`.
@@ -73,6 +85,11 @@ impl Context {
     /// The index that the call names, which need not exist yet.
     pub fn open(&self, choice: &IndexChoice) -> Outcome<Index> {
         Ok(self.options(choice).open(self.folder()?)?)
+    }
+
+    /// The search engine of this id, or else the user's.
+    pub fn web(&self, provider: Option<&str>) -> Outcome<Web> {
+        Ok(Web::open(provider.unwrap_or(&self.default_web), &self.models.registry, &self.models.settings)?)
     }
 
     pub fn folder(&self) -> Outcome<PathBuf> {

@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 use ragstone::Error;
+use ragstone::agents::AgentError;
 use ragstone::chat::ChatError;
+use ragstone::web::WebError;
+use ragstone_server::ServerError;
 
 use crate::output::note;
 
@@ -50,6 +53,38 @@ impl From<ChatError> for Failure {
             ChatError::Index(error) => error.into(),
             ChatError::Cancelled => Self::Cancelled,
             ChatError::Template { .. } | ChatError::NeedsLlm => Self::Usage(error.to_string()),
+            error => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<AgentError> for Failure {
+    fn from(error: AgentError) -> Self {
+        match error {
+            AgentError::Index(error) => error.into(),
+            AgentError::Chat(error) => error.into(),
+            AgentError::NoTool { .. } | AgentError::Arguments(_) | AgentError::Variable { .. } => {
+                Self::Usage(error.to_string())
+            }
+            error => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<WebError> for Failure {
+    fn from(error: WebError) -> Self {
+        match error {
+            WebError::Index(error) => error.into(),
+            error => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<ServerError> for Failure {
+    fn from(error: ServerError) -> Self {
+        match error {
+            ServerError::Index(error) => error.into(),
+            ServerError::NeedsToken(_) | ServerError::WeakToken(_) => Self::Usage(error.to_string()),
             error => Self::Failed(error.to_string()),
         }
     }

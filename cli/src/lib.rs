@@ -7,6 +7,7 @@
 //! }
 //! ```
 
+mod added;
 mod asking;
 mod commands;
 mod context;
@@ -21,13 +22,17 @@ mod settings;
 mod snippet;
 mod sync;
 mod terminal;
+mod tooling;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+pub use clap;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use ragstone::Registry;
 
+pub use crate::added::{Call, Subcommand};
 use crate::commands::Command;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -59,13 +64,15 @@ struct GlobalArguments {
 /// Runs the command line of this process with the providers of `registry`.
 ///
 /// The status is 0, 1 if any work failed, 2 for a wrong call, or 130 after Ctrl-C.
-pub fn run(registry: Registry) -> ExitCode {
+pub fn run(mut registry: Registry) -> ExitCode {
+    let broken_addons = ragstone_addons::register(&mut registry);
     ragstone::isolate_loaders(&registry);
+    broken_addons.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         // A parser's panic may quote the file that caused it.
         std::panic::set_hook(Box::new(|panic| output::note(panic)));
     }
-    match execute(Arguments::parse(), registry) {
+    match execute(registry) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }
@@ -76,9 +83,12 @@ pub fn command() -> clap::Command {
     Arguments::command()
 }
 
-fn execute(arguments: Arguments, registry: Registry) -> Outcome {
-    let mut context = Context::new(arguments.global, registry)?;
-    let outcome = arguments.command.run(&mut context);
+fn execute(registry: Registry) -> Outcome {
+    let matches = added::define(command(), &registry)?.get_matches();
+    let global = GlobalArguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let mut context = Context::new(global, registry)?;
+    let outcome = added::run(&matches, &context)
+        .unwrap_or_else(|| Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run(&mut context));
     context.progress.clear();
     outcome.and(context.out.flush())
 }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use ragstone::agents::{AuthProvider, BaseAgent, BaseMemory, OutputProcessor, Plugin, SkillLoader, Tracer};
+use ragstone::audio::{BaseSpeaker, BaseTranscriber};
 use ragstone::chat::{FragmentLoader, TemplateLoader};
 use ragstone::llms::{BaseLLM, ModelEntry, Models};
+use ragstone::web::BaseWebSearch;
 use ragstone::{
     BaseConnector, BaseEmbedder, BaseLoader, BaseReranker, BaseStore, ChunkSettings, Error, Family, IndexOptions,
     LoaderLimits, ProviderSettings, Registry, user_folders,
@@ -23,6 +26,7 @@ const LOCAL_MODELS: &str = "candle";
 pub struct UserSettings {
     default_model: Option<String>,
     pub default_llm: Option<String>,
+    pub default_web: Option<String>,
     models: BTreeMap<String, ModelEntry>,
     commit_seconds: Option<f64>,
     chunking: ChunkSettings,
@@ -57,6 +61,16 @@ impl UserSettings {
         take::<dyn BaseLLM>(&mut table, registry, &mut providers)?;
         take::<dyn TemplateLoader>(&mut table, registry, &mut providers)?;
         take::<dyn FragmentLoader>(&mut table, registry, &mut providers)?;
+        take::<dyn BaseTranscriber>(&mut table, registry, &mut providers)?;
+        take::<dyn BaseSpeaker>(&mut table, registry, &mut providers)?;
+        take::<dyn BaseWebSearch>(&mut table, registry, &mut providers)?;
+        take::<dyn BaseAgent>(&mut table, registry, &mut providers)?;
+        take::<dyn Plugin>(&mut table, registry, &mut providers)?;
+        take::<dyn SkillLoader>(&mut table, registry, &mut providers)?;
+        take::<dyn BaseMemory>(&mut table, registry, &mut providers)?;
+        take::<dyn AuthProvider>(&mut table, registry, &mut providers)?;
+        take::<dyn OutputProcessor>(&mut table, registry, &mut providers)?;
+        take::<dyn Tracer>(&mut table, registry, &mut providers)?;
         let settings: Self = table.try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
         if settings.commit_seconds.is_some() && settings.commit_interval().is_none() {
             return Err("`commit_seconds` must be 0 or more".to_owned());

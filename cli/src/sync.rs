@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indicatif::HumanCount;
 use ragstone::{Error, Index, Notice, SyncReport, document_id};
 
 use crate::context::Context;
@@ -49,7 +50,27 @@ pub fn note_left_out(report: &SyncReport) {
     note_failed(report);
 }
 
-pub fn note_failed(report: &SyncReport) {
+/// Like [`note_left_out`], for a command that prints the report, whose JSON lists what was skipped.
+pub fn note_all(context: &Context, report: &SyncReport) {
+    if context.json { note_failed(report) } else { note_left_out(report) }
+}
+
+/// So that `serve --watch` knows what to watch. It says so if it does not, so a failure here costs nothing else.
+pub fn remember(index: &Index, given: &[PathBuf]) {
+    _ = index.add_roots(&Vec::from_iter(given.iter().filter(|path| as_url(path).is_none())));
+}
+
+/// Its counts, on one line.
+pub fn summary(report: &SyncReport) -> String {
+    let SyncReport { added, updated, removed, unchanged, .. } = *report;
+    let always = [(added, "added"), (updated, "updated"), (removed, "removed"), (unchanged, "unchanged")];
+    let left_out = [(report.skipped.len() as u64, "skipped"), (report.failed.len() as u64, "failed")];
+    let counts = always.into_iter().chain(left_out.into_iter().filter(|(count, _)| *count > 0));
+    let counts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", HumanCount(count))).collect();
+    format!("{}; {} embedded", counts.join(", "), counted(report.chunks_embedded, "chunk"))
+}
+
+fn note_failed(report: &SyncReport) {
     for same_reason in report.failed.chunk_by(|a, b| a.reason == b.reason) {
         name("failed", same_reason);
     }

@@ -1,10 +1,15 @@
 //! `ragstone ask`
 
-use ragstone::Error;
+use ragstone::agents::{Auth, AuthProvider};
+use ragstone::web::Web;
+use ragstone::{Error, Index, SyncReport};
 
 use crate::asking::{AskingChoice, answer};
 use crate::context::Context;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
+use crate::interrupt;
+use crate::output::note;
+use crate::sync::note_left_out;
 
 /// Answer a question from the index, with citations that are checked
 #[derive(clap::Args)]
@@ -12,6 +17,12 @@ pub struct Arguments {
     /// What you want to know
     #[arg(required = true, value_name = "QUESTION")]
     question: Vec<String>,
+    /// Answer from the web, and not from the index [default provider: default_web in your settings, else wikipedia]
+    #[arg(long, value_name = "PROVIDER", num_args = 0..=1, require_equals = true, conflicts_with_all = ["within", "store"])]
+    web: Option<Option<String>>,
+    /// How many of the web's results to read
+    #[arg(long, default_value_t = 5, value_name = "N", requires = "web", value_parser = clap::value_parser!(u8).range(1..=50))]
+    pages: u8,
     #[command(flatten)]
     asking: AskingChoice,
 }
@@ -19,8 +30,30 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, context: &mut Context) -> Outcome {
         let question = Some(self.question.join(" ")).filter(|text| !text.trim().is_empty()).ok_or(Error::EmptyQuery)?;
-        let (index, llm) = (self.asking.open(context)?, self.asking.llm.clone().or(context.default_llm.clone()));
+        let web = self.web.map(|provider| context.web(provider.as_deref())).transpose()?;
+        let index = if web.is_some() { self.asking.open_scratch(context) } else { self.asking.open(context) }?;
+        let llm = self.asking.llm.clone().or(context.default_llm.clone());
         let (assistant, synced) = self.asking.assistant(context, &index, llm.as_deref())?;
+        if let Some(web) = web {
+            read_web(context, &web, &question, self.pages.into(), &index)?;
+        }
         answer(context, &assistant, &[], &question).and(synced)
+    }
+}
+
+/// Some pages always refuse a program, so it fails only if none can be read.
+fn read_web(context: &Context, web: &Web, question: &str, pages: usize, scratch: &Index) -> Outcome {
+    let auth = Auth::new(scratch)?;
+    let report = web.read(question, pages, scratch, &|url| auth.headers(url));
+    interrupt::defer(false);
+    context.progress.clear();
+    let mut report = report?;
+    report.failed.iter_mut().chain(&mut report.skipped).for_each(|notice| auth.hide_in(&mut notice.reason));
+    note_left_out(&report);
+    match report {
+        SyncReport { interrupted: true, .. } => Err(Failure::Cancelled),
+        SyncReport { added: 1.., .. } => Ok(()),
+        report if report.failed.is_empty() && report.skipped.is_empty() => Ok(note("the web search found nothing")),
+        _ => Err(Failure::Failed("none of the pages that the search found could be read".to_owned())),
     }
 }

@@ -1,18 +1,15 @@
 //! `ragstone index`
 
-use std::collections::HashSet;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use indicatif::HumanCount;
-use ragstone::{Index, Shard, SyncReport};
+use ragstone::{Shard, SyncReport};
 
 use crate::context::{Context, IndexChoice};
-use crate::failure::{Failure, Outcome};
-use crate::output::{counted, note};
+use crate::failure::Outcome;
+use crate::output::note;
 use crate::reading::ReadingChoice;
-use crate::{interrupt, sync};
+use crate::{sync, watch};
 
 /// Bring the index into step with files, folders and URLs
 ///
@@ -46,55 +43,21 @@ impl Arguments {
         if self.choice.store.as_deref() == Some("memory") {
             note("the memory store keeps nothing once this command ends");
         }
+        let print = |context: &mut Context, report: &SyncReport| {
+            self.note_if_empty(report);
+            print(context, report, (!self.watch).then(|| started.elapsed()))
+        };
         if self.watch {
-            return self.watch(context, &index);
+            return watch::watch(context, &index, &self.paths, print);
         }
         let report = sync::sync_paths(context, &index, &self.paths)?;
-        self.note_all(context, &report);
-        let printed = print(context, &report, Some(started.elapsed()));
+        sync::remember(&index, &self.paths);
+        sync::note_all(context, &report);
+        let printed = print(context, &report);
         sync::outcome(&report).and(printed)
     }
 
-    fn watch(&self, context: &mut Context, index: &Index) -> Outcome {
-        if self.paths.iter().any(|path| sync::as_url(path).is_some()) {
-            return Err(Failure::Usage("a URL cannot be watched; index it again from time to time".to_owned()));
-        }
-        let (mut last, mut last_error, mut printed) = (None::<SyncReport>, None, Ok(()));
-        index.watch(&self.paths, |synced| {
-            context.progress.clear();
-            interrupt::defer(true);
-            let error = synced.as_ref().err().map(|error| format!("error: {error}"));
-            if let Some(error) = error.as_ref().filter(|_| error != last_error) {
-                note(error);
-            }
-            last_error = error;
-            let Ok(report) = synced else { return ControlFlow::Continue(()) };
-            // Every sync lists all that was skipped or fails, and most of that is no news.
-            let mut news = report.clone();
-            if let Some(last) = &last {
-                let known: HashSet<_> = last.skipped.iter().chain(&last.failed).collect();
-                news.skipped.retain(|notice| !known.contains(notice));
-                news.failed.retain(|notice| !known.contains(notice));
-            }
-            let changes = news.added + news.updated + news.removed + (news.skipped.len() + news.failed.len()) as u64;
-            if last.is_none() || changes > 0 {
-                self.note_all(context, &news);
-                printed = print(context, &report, None);
-            }
-            if last.replace(report).is_none() {
-                note("watching for changes; Ctrl-C stops");
-            }
-            if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        printed
-    }
-
-    fn note_all(&self, context: &Context, report: &SyncReport) {
-        if context.json {
-            sync::note_failed(report);
-        } else {
-            sync::note_left_out(report);
-        }
+    fn note_if_empty(&self, report: &SyncReport) {
         if *report == SyncReport::default() && self.shard.is_none() {
             let name = |path: &PathBuf| {
                 sync::as_url(path).map_or_else(|| path.display().to_string(), |_| "that URL".to_owned())
@@ -112,18 +75,8 @@ fn print(context: &mut Context, report: &SyncReport, took: Option<Duration>) -> 
     if context.json {
         context.out.json(report)?;
     } else {
-        let always = [
-            (report.added, "added"),
-            (report.updated, "updated"),
-            (report.removed, "removed"),
-            (report.unchanged, "unchanged"),
-        ];
-        let left_out = [(report.skipped.len() as u64, "skipped"), (report.failed.len() as u64, "failed")];
-        let counts = always.into_iter().chain(left_out.into_iter().filter(|(count, _)| *count > 0));
-        let counts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", HumanCount(count))).collect();
         let took = took.map(|took| format!(" ({:.2} s)", took.as_secs_f64())).unwrap_or_default();
-        let embedded = counted(report.chunks_embedded, "chunk");
-        context.out.line(format_args!("{}; {embedded} embedded{took}", counts.join(", ")))?;
+        context.out.line(format_args!("{}{took}", sync::summary(report)))?;
     }
     context.out.flush()
 }

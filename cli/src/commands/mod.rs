@@ -1,11 +1,14 @@
 //! The subcommands, one file each.
 
+mod addons;
+mod agent;
 mod ask;
 mod bench;
 mod chat;
 mod check;
 mod collections;
 mod compact;
+mod completions;
 mod copy;
 mod embed;
 mod eval;
@@ -16,11 +19,17 @@ mod index;
 mod list;
 mod loaders;
 mod logs;
+mod mcp;
 mod models;
 mod reembed;
 mod remove;
 mod search;
+mod serve;
+mod speak;
 mod status;
+mod tools;
+mod transcribe;
+mod web;
 
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -31,6 +40,11 @@ pub enum Command {
     Search(search::Arguments),
     Ask(ask::Arguments),
     Chat(chat::Arguments),
+    Agent(agent::Arguments),
+    Tools(tools::Arguments),
+    Web(web::Arguments),
+    Serve(serve::Arguments),
+    Mcp(mcp::Arguments),
     Logs(logs::Arguments),
     Models(models::Arguments),
     Status(status::Arguments),
@@ -38,6 +52,9 @@ pub enum Command {
     Remove(remove::Arguments),
     Extract(extract::Arguments),
     Loaders(loaders::Arguments),
+    Transcribe(transcribe::Arguments),
+    Speak(speak::Arguments),
+    Addons(addons::Arguments),
     Embed(embed::Arguments),
     Eval(eval::Arguments),
     Reembed(reembed::Arguments),
@@ -48,6 +65,7 @@ pub enum Command {
     Compact(compact::Arguments),
     Check(check::Arguments),
     Bench(bench::Arguments),
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -57,6 +75,11 @@ impl Command {
             Self::Search(arguments) => arguments.run(context),
             Self::Ask(arguments) => arguments.run(context),
             Self::Chat(arguments) => arguments.run(context),
+            Self::Agent(arguments) => arguments.run(context),
+            Self::Tools(arguments) => arguments.run(context),
+            Self::Web(arguments) => arguments.run(context),
+            Self::Serve(arguments) => arguments.run(context),
+            Self::Mcp(arguments) => arguments.run(context),
             Self::Logs(arguments) => arguments.run(context),
             Self::Models(arguments) => arguments.run(context),
             Self::Status(arguments) => arguments.run(context),
@@ -64,6 +87,9 @@ impl Command {
             Self::Remove(arguments) => arguments.run(context),
             Self::Extract(arguments) => arguments.run(context),
             Self::Loaders(arguments) => arguments.run(context),
+            Self::Transcribe(arguments) => arguments.run(context),
+            Self::Speak(arguments) => arguments.run(context),
+            Self::Addons(arguments) => arguments.run(context),
             Self::Embed(arguments) => arguments.run(context),
             Self::Eval(arguments) => arguments.run(context),
             Self::Reembed(arguments) => arguments.run(context),
@@ -74,6 +100,7 @@ impl Command {
             Self::Compact(arguments) => arguments.run(context),
             Self::Check(arguments) => arguments.run(context),
             Self::Bench(arguments) => arguments.run(context),
+            Self::Completions(arguments) => arguments.run(context),
         }
     }
 }

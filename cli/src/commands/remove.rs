@@ -33,6 +33,9 @@ impl Arguments {
                 outcome = Err(Failure::Reported);
             }
             names.extend(found);
+            if !given.to_string_lossy().contains("://") && !index.roots()?.is_empty() {
+                index.remove_roots(&given)?;
+            }
         }
         let removed = if names.is_empty() { 0 } else { index.remove_sources(names)? };
         context.progress.clear();

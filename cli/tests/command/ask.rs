@@ -1,13 +1,9 @@
-#[path = "../../../llms/tests/llms/server.rs"]
-#[allow(dead_code, reason = "the providers' tests use more of it")]
-mod server;
-
 use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use server::{Reply, Server, chunk, events, saying};
 
+use crate::llm_server::{Reply, Server, chunk, events, saying};
 use crate::project::{Project, Ran};
 
 const QUESTION: &str = "When is the pump serviced?";

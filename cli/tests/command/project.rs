@@ -35,9 +35,17 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ragstone"));
+        self.program(env!("CARGO_BIN_EXE_ragstone"), arguments)
+    }
+
+    /// Another program, in the same folder and with the same settings.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.path(""));
-        command.env("RAGSTONE_HOME", self.0.path().join("home")).env_remove("RAGSTONE_INDEX");
+        command
+            .env("RAGSTONE_HOME", self.0.path().join("home"))
+            .env_remove("RAGSTONE_INDEX")
+            .env_remove("RAGSTONE_TOKEN");
         command
     }
 
