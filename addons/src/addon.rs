@@ -71,9 +71,9 @@ impl Addon {
 
     /// What can be told from its manifest alone, which is cheap enough for the start of every command.
     pub(crate) fn glance(&self) -> Result<(), Problem> {
-        match Manifest::read(&self.folder) {
+        match Manifest::written(&self.folder) {
             Err(error) => Err(Problem::Damaged(error.to_string())),
-            Ok((manifest, _)) if manifest != self.manifest => Err(Problem::Changed),
+            Ok(written) if written != self.record.manifest => Err(Problem::Changed),
             Ok(_) if !self.record.is_set_up => Err(Problem::NotSetUp),
             Ok(_) => Ok(()),
         }

@@ -43,7 +43,7 @@ impl Addons {
         Ok(Self { folder, variables: Variables::new() })
     }
 
-    /// Sets an environment variable for their programs, and for `${VAR}` in their settings.
+    /// Sets an environment variable for their programs.
     #[must_use]
     pub fn with_variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.variables.insert(name.into(), value.into());
@@ -88,13 +88,15 @@ impl Addons {
 
     /// Removes an add-on, with its data.
     pub fn remove(&self, id: &str) -> Result<()> {
-        if !manifest::is_id(id) || !self.record(id).exists() {
+        let (record, versions) = (self.record(id), self.folder.join(id));
+        // A first installation that was killed leaves a folder and no record.
+        if !manifest::is_id(id) || !(record.exists() || versions.exists()) {
             return Err(AddonError::NotInstalled(id.to_owned()));
         }
         let _lock = self.lock()?;
-        fs::remove_file(self.record(id)).map_err(AddonError::io("remove", self.record(id)))?;
-        self.sweep(id);
-        Ok(())
+        let unless_gone = |cause: io::Error| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) };
+        fs::remove_file(&record).or_else(unless_gone).map_err(AddonError::io("remove", record))?;
+        fs::remove_dir_all(&versions).or_else(unless_gone).map_err(AddonError::io("remove", versions))
     }
 
     /// Every add-on, by id, with its digest checked.

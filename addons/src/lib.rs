@@ -7,7 +7,7 @@
 //! use ragstone_addons::{Addons, Source};
 //!
 //! let addons = Addons::of_user()?;
-//! addons.install(&Source::new("examples/addons/subrip"))?;
+//! addons.install(&Source::new("examples/addons/plist"))?;
 //! let mut registry = ragstone_engine::Registry::default();
 //! for warning in addons.register(&mut registry) {
 //!     eprintln!("{warning}");

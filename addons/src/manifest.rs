@@ -98,7 +98,7 @@ pub(crate) enum Base {
 
 /// A file, or a program and its arguments. No shell reads them.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "`entry_point` must be a file's name, or a list of a program and its arguments")]
+#[serde(untagged, expecting = "it must be a file's name, or a list of a program and its arguments")]
 pub(crate) enum Words {
     File(String),
     Command(Vec<String>),
@@ -116,15 +116,13 @@ pub(crate) struct Dependency {
 }
 
 impl Manifest {
-    /// The manifest in `folder`, also as it is written.
-    pub(crate) fn read(folder: &Path) -> Result<(Self, Value)> {
+    /// The manifest in `folder`, as it is written.
+    pub(crate) fn written(folder: &Path) -> Result<Value> {
         let path = folder.join(FILE);
         if !path.is_file() {
             return Err(AddonError::NoManifest(folder.display().to_string()));
         }
-        let written =
-            serde_json::from_str(&read_text(&path)?).map_err(|cause| AddonError::Manifest(cause.to_string()))?;
-        Ok((Self::parse(&written)?, written))
+        serde_json::from_str(&read_text(&path)?).map_err(|cause| AddonError::Manifest(cause.to_string()))
     }
 
     pub(crate) fn parse(written: &Value) -> Result<Self> {
@@ -137,12 +135,8 @@ impl Manifest {
         if let Some(least) = least.filter(|least| Version::parse(own).is_ok_and(|own| own < *least)) {
             return Err(AddonError::TooNew { needed: format!("version {least}"), found: own.to_owned() });
         }
-        for field in ["version", "min_app_version"] {
-            if written[field].as_str().is_some_and(|version| Version::parse(version).is_err()) {
-                return Err(AddonError::Manifest(format!("`{field}` must have three numbers, as in \"1.0.0\"")));
-            }
-        }
-        let manifest = Self::deserialize(written).map_err(|cause| AddonError::Manifest(cause.to_string()))?;
+        let manifest: Self =
+            serde_path_to_error::deserialize(written).map_err(|cause| AddonError::Manifest(cause.to_string()))?;
         match manifest.mistake() {
             Some(mistake) => Err(AddonError::Manifest(mistake.to_owned())),
             None => Ok(manifest),

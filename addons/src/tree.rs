@@ -15,8 +15,8 @@ pub(crate) const MOST_BYTES: u64 = 512 << 20;
 pub(crate) const MOST_FILES: usize = 50_000;
 const DEEPEST: usize = 64;
 /// What tools leave in any folder. None of it is installed, so none of it can run unhashed.
-const LITTER: [&str; 8] =
-    [".git", "__pycache__", ".mypy_cache", ".ruff_cache", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"];
+const LITTER: [&str; 9] =
+    [".git", ".venv", "__pycache__", ".mypy_cache", ".ruff_cache", "__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"];
 
 /// An add-on in a folder.
 pub(crate) struct Tree {
@@ -32,7 +32,8 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn read(folder: &Path) -> Result<Self> {
-        let (manifest, written) = Manifest::read(folder)?;
+        let written = Manifest::written(folder)?;
+        let manifest = Manifest::parse(&written)?;
         let root = folder.canonicalize().map_err(AddonError::io("find", folder))?;
         let mut tree = Self { manifest, written, root, files: Vec::new(), entries: 0, bytes: 0 };
         tree.walk("", &mut vec![tree.root.clone()])?;

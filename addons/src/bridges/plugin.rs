@@ -31,6 +31,10 @@ struct Offered {
 
 impl Plugin for Server {
     fn start(&self, _shared: &Shared) -> Result<Vec<Arc<dyn Tool>>, BoxError> {
+        // Registering it gave the warning, and an agent can do without it.
+        if self.program.addon.glance().is_err() {
+            return Ok(Vec::new());
+        }
         let Offer { tools, instructions } = self.program.turn(Watch::default())?.offer()?.clone();
         self.instructions.get_or_init(|| instructions);
         let offered = |tool: rmcp::model::Tool| -> Arc<dyn Tool> {

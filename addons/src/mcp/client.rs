@@ -65,7 +65,7 @@ async fn serve(
     let instructions = about.and_then(|about| about.instructions.clone()).unwrap_or_default();
     drop(events.send(Event::Ready(Offer { tools, instructions })));
     while let Some(call) = calls.recv().await {
-        drop(events.send(client.peer().call_tool(call).await.map_or_else(Event::from, Event::Answer)));
+        drop(events.send(client.peer().call_tool(call).await.map(Box::new).map_or_else(Event::from, Event::Answer)));
     }
     Ok(())
 }

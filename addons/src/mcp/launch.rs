@@ -1,5 +1,6 @@
 //! How the user's settings reach an add-on's program.
 
+use std::cell::RefCell;
 use std::num::NonZeroU64;
 
 use ragstone_engine::Settings;
@@ -7,6 +8,7 @@ use ragstone_support::variables;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
 
 use crate::addon::{Addon, Variables};
 use crate::error::Problem;
@@ -17,6 +19,8 @@ const USUAL_SECONDS: u64 = 60;
 const QUOTED_END: usize = 400;
 /// A setting or a variable whose name has one of these words is kept out of messages and digests.
 const SECRET_WORDS: [&str; 5] = ["key", "apikey", "token", "secret", "password"];
+/// Hiding a shorter one would garble ordinary words.
+const SHORTEST_SECRET: usize = 6;
 
 /// The settings that every add-on takes, and what they do.
 pub(crate) const COMMON: [(&str, &str); 5] = [
@@ -55,7 +59,7 @@ impl Options {
             addon.manifest.settings.keys().map(String::as_str).chain(COMMON.map(|(name, _)| name)).collect();
         match settings.keys().find(|name| !known.contains(&name.as_str())) {
             Some(name) => Err(Error::custom(format!("it has no setting `{name}`; there are: {}", known.join(", ")))),
-            None => Self::deserialize(settings),
+            None => serde_path_to_error::deserialize(settings).map_err(Error::custom),
         }
     }
 
@@ -68,6 +72,7 @@ impl Options {
     pub(super) fn launch(&self, addon: &Addon) -> Result<Launch, Problem> {
         let (mut all, mut secrets) = (serde_json::json!(self), Vec::new());
         expand(&mut all, false, addon, &mut secrets)?;
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         let Self { args, mut env, log, start_seconds, timeout_seconds, own } =
             Self::deserialize(all).map_err(|cause| Problem::Variable(cause.to_string()))?;
         let mut own = Value::Object(own);
@@ -90,18 +95,25 @@ fn expand(value: &mut Value, is_secret: bool, addon: &Addon, secrets: &mut Vec<S
         Value::String(text) => {
             // The agents' crate has done it for its own providers, and a value is not expanded twice.
             if !matches!(addon.manifest.kind, Kind::Plugin | Kind::Agent) {
-                *text = variables::expand(text, |name| addon.variable(name))?;
+                let found = RefCell::new(&mut *secrets);
+                let note =
+                    |name: &str, value: &String| found.borrow_mut().extend(names_secret(name).then(|| value.clone()));
+                *text = variables::expand(text, |name| addon.variable(name).inspect(|value| note(name, value)))?;
             }
-            secrets.extend((is_secret && text.len() > 3).then(|| text.clone()));
+            secrets.extend(is_secret.then(|| text.clone()));
+            secrets.extend(Url::parse(text).ok().and_then(|url| url.password().map(str::to_owned)));
             Ok(())
         }
         Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, is_secret, addon, secrets)),
-        Value::Object(members) => members.iter_mut().try_for_each(|(name, member)| {
-            let is_secret = is_secret || name.to_lowercase().split(['_', '-']).any(|word| SECRET_WORDS.contains(&word));
-            expand(member, is_secret, addon, secrets)
-        }),
+        Value::Object(members) => members
+            .iter_mut()
+            .try_for_each(|(name, member)| expand(member, is_secret || names_secret(name), addon, secrets)),
         _ => Ok(()),
     }
+}
+
+fn names_secret(name: &str) -> bool {
+    name.to_lowercase().split(['_', '-']).any(|word| SECRET_WORDS.contains(&word))
 }
 
 impl Launch {

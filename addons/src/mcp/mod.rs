@@ -138,9 +138,12 @@ impl Turn<'_> {
     /// The result of a well-known tool: its structured content, or else its text read as JSON.
     pub fn ask<R: DeserializeOwned>(&mut self, tool: &str, arguments: Value) -> Result<R> {
         let mut result = self.call(tool, arguments)?;
-        let answer =
-            result.structured_content.take().map_or_else(|| serde_json::from_str(&text(&result)), R::deserialize);
-        answer.map_err(|cause| self.program.wrong_answer(tool, cause))
+        match result.structured_content.take() {
+            Some(answer) => {
+                serde_path_to_error::deserialize(answer).map_err(|cause| self.program.wrong_answer(tool, cause))
+            }
+            None => serde_json::from_str(&text(&result)).map_err(|cause| self.program.wrong_answer(tool, cause)),
+        }
     }
 
     /// Ends the process, and with it whatever the calls so far have begun.

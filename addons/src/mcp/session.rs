@@ -29,7 +29,7 @@ const QUEUE: usize = 4;
 
 pub(super) enum Event {
     Ready(Offer),
-    Answer(CallToolResult),
+    Answer(Box<CallToolResult>),
     /// An error of the protocol, after which the program is still sound.
     Declined(String),
     Progress(String),
@@ -131,7 +131,7 @@ impl Session {
         // A client that is gone shows in the events.
         drop(self.calls.as_ref().map(|calls| calls.send(call)));
         match self.wait(seconds, "timeout_seconds", watch)? {
-            Event::Answer(result) => Ok(result),
+            Event::Answer(result) => Ok(*result),
             _ => Err(Problem::Refused("its answer is not a tool's result".to_owned())),
         }
     }

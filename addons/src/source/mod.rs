@@ -15,6 +15,8 @@ use crate::interface::Part;
 use crate::manifest;
 use crate::tree::{self, Tree};
 
+const CALLER: &str = "the call";
+
 /// An add-on that is not installed yet.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -101,8 +103,6 @@ impl Source {
         Ok(Fetched { sha256: tree.digest()?, tree, origin, stated, _unpacked: unpacked })
     }
 }
-
-const CALLER: &str = "the call";
 
 /// The file, if it starts as a ZIP file does.
 fn zip_file(path: &Path) -> Result<Option<File>> {

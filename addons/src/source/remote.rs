@@ -1,12 +1,12 @@
 //! Brings an add-on from a git repository, or from the URL of a ZIP file.
 
+use std::env;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::process::Stdio;
+use std::io::Write;
 use std::time::Duration;
 
-use ragstone_support::git;
 use ragstone_support::http::{self, Client};
+use ragstone_support::{git, program};
 use tempfile::TempDir;
 use url::Url;
 
@@ -14,6 +14,7 @@ use super::archive;
 use crate::error::{AddonError, Result};
 use crate::tree::{self, MOST_BYTES};
 
+const PACKED: &str = "commit.zip";
 const SILENCE: Duration = Duration::from_secs(60);
 /// Without these the repository could make its archive differ from its files, and so from their digest.
 const AS_COMMITTED: &str = "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n";
@@ -36,11 +37,11 @@ pub(super) fn fetch(location: &str, reference: Option<&str>, subfolder: &[&str])
     if !Url::parse(address).is_ok_and(is_zip) {
         return commit(address, reference.or(Some(fragment).filter(|fragment| !fragment.is_empty())), subfolder);
     }
-    let (mut file, mut bytes) = (spool()?, 0);
+    let (mut file, mut bytes) = (tempfile::tempfile().map_err(AddonError::io("make a file in", env::temp_dir()))?, 0);
     Client::new(SILENCE, None).download(&http::Url::parse(address)?, 0)?.success()?.stream(|piece| {
         bytes += piece.len() as u64;
         tree::refuse_past(0, bytes, MOST_BYTES)?;
-        file.write_all(piece).map_err(AddonError::io("write to", std::env::temp_dir()))
+        file.write_all(piece).map_err(AddonError::io("write to", env::temp_dir()))
     })?;
     Ok((Some(archive::unpack(file, subfolder)?), public(address)))
 }
@@ -52,36 +53,23 @@ pub(super) fn commit(remote: &str, reference: Option<&str>, subfolder: &[&str]) 
         return Err(AddonError::Source(format!("`{reference}` is not the name of a branch, a tag or a commit")));
     }
     let repository = super::temporary_folder()?;
+    let packed = repository.path().join(PACKED);
     let run = |arguments: &[&str]| {
-        let (mut printed, errors) = (spool()?, repository.path().join("errors"));
-        let mut run = || {
-            let mut command = git::command(repository.path(), arguments);
-            let mut git = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&errors)?).spawn()?;
-            // Past the limit the pipe closes, which ends git.
-            let output = git.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-            let copied = io::copy(&mut output.take(MOST_BYTES + 1), &mut printed);
-            io::Result::Ok((git.wait()?, copied?))
-        };
-        let (status, bytes) = run().map_err(AddonError::io("run", "git"))?;
-        tree::refuse_past(0, bytes, MOST_BYTES)?;
-        if status.success() {
-            return Ok(printed);
-        }
-        let said = String::from_utf8_lossy(&fs::read(&errors).unwrap_or_default()).into_owned();
-        let said =
-            Url::parse(remote).map_or(said.clone(), |url| git::without_password(&said, url.username(), url.password()));
-        Err(AddonError::Git(said.split_whitespace().take(80).collect::<Vec<_>>().join(" ")))
+        let size = || packed.metadata().map_or(0, |file| file.len());
+        let ran = program::run(&mut git::command(repository.path(), arguments), None, |_| size() <= MOST_BYTES);
+        tree::refuse_past(0, size(), MOST_BYTES)?;
+        ran.map_err(|cause| match Url::parse(remote) {
+            Ok(url) => AddonError::Git(git::without_password(&cause.to_string(), url.username(), url.password())),
+            Err(_) => AddonError::Git(cause.to_string()),
+        })
     };
     git::fetch(remote, reference, run)?;
     let info = repository.path().join("info");
     let written = fs::create_dir_all(&info).and_then(|()| fs::write(info.join("attributes"), AS_COMMITTED));
     written.map_err(AddonError::io("write to", info))?;
-    let packed = run(&["archive", "--format=zip", "-0", &format!("FETCH_HEAD:{}", subfolder.join("/"))])?;
+    run(&["archive", "--format=zip", "-0", "--output", PACKED, &format!("FETCH_HEAD:{}", subfolder.join("/"))])?;
+    let packed = File::open(&packed).map_err(AddonError::io("read", &packed))?;
     Ok((Some(archive::unpack(packed, &[])?), format!("{}#{reference}", public(remote))))
-}
-
-fn spool() -> Result<File> {
-    tempfile::tempfile().map_err(AddonError::io("make a file in", std::env::temp_dir()))
 }
 
 /// Without a password or a query, either of which may be a key.

@@ -81,7 +81,11 @@ fn what_a_speaker_sounds_a_transcriber_reads() {
     assert_eq!((home.names("sounds").len(), slow.extension().unwrap().to_str()), (3, Some("wav")));
     let [slow, fast] = [slow, fast].map(|path| {
         let mut segments = Vec::new();
-        let heard = reader.transcribe(&path, None, &mut |segment| Ok(segments.push(segment))).unwrap();
+        let mut keep = |segment| {
+            segments.push(segment);
+            Ok(())
+        };
+        let heard = reader.transcribe(&path, None, &mut keep).unwrap();
         assert_eq!(Vec::from_iter(segments.iter().map(|segment| &*segment.text)), ["quick", "fox"]);
         assert!(segments[0].end < segments[1].start);
         heard.seconds.unwrap()

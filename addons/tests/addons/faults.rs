@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use ragstone_addons::Addon;
+use ragstone_agents::{Context, Toolbox};
 use ragstone_engine::{BaseEmbedder, BaseLoader, Error, ModelRequest};
 use ragstone_llms::{BaseLLM, Cancel, Delta, LlmError, Message, Models, Request};
 use serde_json::{Value, json};
@@ -133,6 +134,10 @@ fn settings_reach_the_program_and_a_wrong_one_is_named() {
     assert_eq!(index.search("blue").run().unwrap()[0].text, r#"[{"modern": "red ${NOT} $(again)"}, "blue", ["a b"]]"#);
     wait_until("its standard error is in the log", || fs::metadata(&log).unwrap().len() == 600_001);
 
+    home.addons = home.addons.with_variable("SERVICE_TOKEN", "swordfish");
+    home.set::<dyn BaseLoader>("demo", json!({ "args": ["--auth=${SERVICE_TOKEN}", "db://me:hunter22@localhost"] }));
+    says(failure(&home, "blab"), "--auth=[key] db://me:[key]@localhost");
+
     home.set::<dyn BaseLoader>("demo", json!({ "api_kye": "hush" }));
     let built = home.settings.build(home.registry().get::<dyn BaseLoader>("demo").unwrap(), &());
     says(built.err().unwrap(), "it has no setting `api_kye`; there are: api_key,");
@@ -185,4 +190,16 @@ fn an_embedder_is_not_started_by_an_index_and_its_wrong_vectors_are_refused() {
     says(long.embed(&["a"]).unwrap_err(), "3 dimensions where 2 are needed");
     assert_ne!(right.model(), long.model());
     assert_eq!(pids(&home).len(), 2);
+}
+
+#[test]
+fn a_plugin_starts_again_after_a_crash_and_its_images_become_resources() {
+    let Some(home) = Home::with_python() else { return };
+    install(&home, "plugin", "1.0.0");
+    let (mut toolbox, context) = (Toolbox::empty(&home.index()), Context::default());
+    toolbox.enable("demo").unwrap();
+    let call = |order| toolbox.call("generate", json!({ "messages": [{ "content": order }] }), &context);
+    says(call("crash").unwrap_err(), "out of luck");
+    assert_eq!(call("media").unwrap().text, "a chart\n(image/png, stored as r1)\na note");
+    assert_eq!(*context.resources.get("r1").unwrap().content, [0, 1, 2]);
 }

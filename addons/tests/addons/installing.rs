@@ -6,8 +6,8 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use ragstone_addons::{AddonError, Part, Problem, Source};
-use ragstone_agents::Plugin;
-use ragstone_engine::{BaseLoader, Registry};
+use ragstone_agents::{Plugin, Toolbox};
+use ragstone_engine::{BaseLoader, IndexOptions, Registry};
 use serde_json::json;
 
 use crate::home::{Home, example, manifest, says};
@@ -156,7 +156,11 @@ fn sync_checks_dependencies_and_runs_each_setup() {
     assert_eq!(home.names("addons"), [""; 0]);
 
     let [demo, _] = ["demo", "other"].map(|name| home.addons.install_without_setup(&home.source(name)).unwrap());
-    says(&home.addons.register(&mut Registry::default())[0], "`demo` is skipped: it is not set up");
+    let mut registry = Registry::default();
+    ragstone_stores::register(&mut registry);
+    says(&home.addons.register(&mut registry)[0], "`demo` is skipped: it is not set up");
+    let index = IndexOptions::new(registry).store("memory").open(home.path(".ragstone")).unwrap();
+    assert_eq!(Toolbox::empty(&index).enable("demo").unwrap().tools().count(), 0);
     let problems = || Vec::from_iter(home.addons.sync().unwrap().into_iter().map(|listed| listed.problem));
     assert!(matches!(problems()[..], [Some(Problem::Dependency { .. }), None]));
     assert!(!demo.folder().join("a b;c").exists());

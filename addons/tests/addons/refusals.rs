@@ -106,7 +106,7 @@ fn a_manifest_that_is_too_new_or_wrong_is_refused_by_name() {
         (json!({ "id": ".." }), "`id` must be"),
         (json!({ "id": "a/../../b" }), "`id` must be"),
         (json!({ "id": "Demo" }), "`id` must be"),
-        (json!({ "version": "1.0" }), "`version` must have three numbers"),
+        (json!({ "version": "1.0" }), "version: unexpected end of input"),
         (json!({ "type": "hologram" }), "unknown variant `hologram`"),
         (json!({ "entrypoint": "run" }), "unknown field `entrypoint`"),
         (json!({ "entry_point": "../run" }), "`entry_point` must be"),

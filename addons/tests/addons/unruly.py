@@ -56,6 +56,12 @@ def obey(order: str, params: Json) -> Json:
             return {"content": [{"type": "text", "text": '{"documents": 3}'}]}
         case "refuse":
             return {"content": [{"type": "text", "text": "not this one"}], "isError": True}
+        case "blab":
+            return {"content": [{"type": "text", "text": " ".join(sys.argv[1:])}], "isError": True}
+        case "media":
+            image = {"type": "image", "mimeType": "image/png", "data": "AAEC"}
+            embedded = {"type": "resource", "resource": {"uri": "note://1", "text": "a note"}}
+            return {"content": [{"type": "text", "text": "a chart"}, image, embedded]}
         case "loop":
             return document("again", next="here")
         case "pages":

@@ -3,6 +3,7 @@
 import plistlib
 from collections.abc import Iterator
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -26,7 +27,7 @@ def load(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
             content = plistlib.load(file)
-    except ValueError as error:
+    except (ValueError, ExpatError) as error:
         raise ToolError(f"it is not a property list: {error}") from error
     parts: list[dict[str, Any]] = []
     for key, value in content.items() if isinstance(content, dict) else [("Items", content)]:
