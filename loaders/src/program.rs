@@ -1,58 +1,23 @@
 //! Runs other programs: tesseract, pdftoppm and git.
 
-use std::env;
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
-use wait_timeout::ChildExt;
+pub(crate) use ragstone_support::program::find;
+use ragstone_support::program::{self, ProgramError};
 
 use crate::LoadError;
 
-const TICK: Duration = Duration::from_millis(50);
-
-/// Where `program` is on the PATH. A relative folder there could be one that is being indexed.
-pub(crate) fn find(program: &str) -> Option<PathBuf> {
-    let (name, path) = (format!("{program}{}", env::consts::EXE_SUFFIX), env::var_os("PATH")?);
-    env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(&name))
-        .find(|file| file.is_file())
-}
-
-/// Runs `command` and gives what it printed, in a temporary file. It is killed once `patience`, which is told how long
-/// it has run, is false.
+/// [`program::run`], with a loader's error.
 pub(crate) fn run(
     program: &'static str,
     command: &mut Command,
     input: Option<File>,
     patience: impl Fn(Duration) -> bool,
 ) -> Result<File, LoadError> {
-    let failed = |cause: String| LoadError::Program { program, cause };
-    let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(input.map_or_else(Stdio::null, Stdio::from)).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-    let mut process = command.spawn().map_err(|cause| match cause.kind() {
-        io::ErrorKind::NotFound => failed("it is not installed".to_owned()),
-        _ => failed(cause.to_string()),
-    })?;
-    let mut waited = Duration::ZERO;
-    let status = loop {
-        match process.wait_timeout(TICK)? {
-            Some(status) => break status,
-            None if patience(waited) => waited += TICK,
-            None => {
-                process.kill().and_then(|()| process.wait())?;
-                return Err(failed(format!("it was stopped after {} s", waited.as_secs())));
-            }
-        }
-    };
-    if status.success() {
-        return Ok(output.rewind().map(|()| output)?);
-    }
-    let mut said = Vec::new();
-    errors.rewind().and_then(|()| errors.take(400).read_to_end(&mut said))?;
-    let said = String::from_utf8_lossy(&said).split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(failed(if said.is_empty() { status.to_string() } else { said }))
+    program::run(command, input, patience).map_err(|error| match error {
+        ProgramError::Io(cause) => cause.into(),
+        ProgramError::Failed(cause) => LoadError::Program { program, cause },
+    })
 }

@@ -63,7 +63,7 @@ impl KeyValues {
 
 /// `to_exponent` turns a score into a power of two.
 #[inline(always)]
-fn softmax<S: Simd>(simd: S, row: &mut [Floats], to_exponent: f32) {
+pub(super) fn softmax<S: Simd>(simd: S, row: &mut [Floats], to_exponent: f32) {
     let (mut peak, mut total) = (simd.splat(f32::MIN), simd.splat(0.0));
     for scores in &*row {
         peak = simd.max(peak, simd.load(scores));

@@ -6,11 +6,15 @@
 mod attention;
 mod dense;
 mod functions;
+mod linear;
+mod memory;
 mod panel;
 mod row;
 
 pub use attention::KeyValues;
 pub use functions::gate;
+pub use linear::Linear;
+pub use memory::Memory;
 pub use panel::{BLOCK, Block, PANEL_OUTPUTS, Panel, Precision};
 pub use row::Row;
 

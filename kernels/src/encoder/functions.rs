@@ -1,7 +1,8 @@
 //! Polynomial approximations, each well within the error of 8-bit quantisation.
 
+use crate::Isa;
 use crate::matmul::PANEL;
-use crate::simd::Simd;
+use crate::simd::{Floats, Simd, dispatch};
 
 /// `2^x`, within 0.18%.
 #[inline(always)]
@@ -9,6 +10,20 @@ pub(super) fn exp2<S: Simd>(simd: S, x: S::F) -> S::F {
     let fraction = simd.fraction(x);
     let slope = simd.mul_add(fraction, simd.splat(0.337_188_3), simd.splat(0.657_640_5));
     simd.scale_by_power(simd.mul_add(slope, fraction, simd.splat(1.001_723_3)), x)
+}
+
+/// Replaces each value by its GELU. The length is a multiple of [`BLOCK`](super::BLOCK).
+pub fn apply_gelu(isa: Isa, values: &mut [f32]) {
+    let blocks = bytemuck::cast_slice_mut(values);
+    dispatch!(isa, |simd, blocks: &'a mut [[Floats; PANEL]]| -> () {
+        for block in blocks {
+            let mut vectors = [simd.load(&block[0]), simd.load(&block[1]), simd.load(&block[2]), simd.load(&block[3])];
+            gelu(simd, &mut vectors);
+            for (values, vector) in block.iter_mut().zip(vectors) {
+                *values = simd.floats(vector);
+            }
+        }
+    });
 }
 
 /// Replaces each of at most [`PANEL`] vectors by `x * Φ(x)`, within 0.0002. Their steps interleave to hide latency.

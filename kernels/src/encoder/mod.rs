@@ -12,6 +12,7 @@ mod quantize;
 mod softmax;
 
 pub use attention::Attention;
+pub use functions::apply_gelu;
 pub use linear::{Epilogue, Linear};
 pub use norm::layer_norm;
 pub use quantize::Quantized;

@@ -1,7 +1,7 @@
 //! Every path against plain arithmetic in `f64`.
 
 use fastrand::Rng;
-use ragstone_kernels::decoder::{BLOCK, Block, KeyValues, PANEL_OUTPUTS, Panel, Precision, Row, gate};
+use ragstone_kernels::decoder::{BLOCK, Block, KeyValues, Memory, PANEL_OUTPUTS, Panel, Precision, Row, gate};
 use ragstone_kernels::{Aligned, Isa};
 
 fn random(rng: &mut Rng, count: usize) -> Vec<f32> {
@@ -81,6 +81,26 @@ fn attention_sees_only_the_tokens_so_far() {
             });
             assert_close(&out, &Vec::from_iter(expected), 1e-5);
         }
+    }
+}
+
+#[test]
+fn a_memory_in_bytes_attends_as_one_in_floats() {
+    let mut rng = Rng::with_seed(3);
+    for (isa, length) in Isa::supported().flat_map(|isa| [1, 16, 1500].map(|length| (isa, length))) {
+        // Each channel has an offset of its own, far outside its range.
+        let (mut rows, offsets) = (random(&mut rng, length * 2 * Memory::WIDTH), random(&mut rng, 2 * Memory::WIDTH));
+        rows.iter_mut().zip(offsets.iter().cycle()).for_each(|(value, offset)| *value += 10.0 * offset);
+        let mut exact = KeyValues::new(Memory::WIDTH);
+        for (at, row) in rows.chunks(2 * Memory::WIDTH).enumerate() {
+            exact.set(at, &row[..Memory::WIDTH], &row[Memory::WIDTH..]);
+        }
+        let (query, mut weights) = (random(&mut rng, Memory::WIDTH), Aligned::default());
+        let [mut expected, mut out] = [[0.0; Memory::WIDTH]; 2];
+        exact.attend(isa, &query, length, &mut Aligned::default(), &mut expected);
+        Memory::new(isa, &rows).attend(isa, &query, &mut weights, &mut out);
+        assert_close(&out, &expected.map(f64::from), 0.02);
+        assert_close(&[weights[..length].iter().sum()], &[1.0], 1e-4);
     }
 }
 

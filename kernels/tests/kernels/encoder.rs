@@ -1,6 +1,6 @@
 use fastrand::Rng;
 use ragstone_kernels::Isa;
-use ragstone_kernels::encoder::{Attention, Epilogue, Linear, Quantized, layer_norm};
+use ragstone_kernels::encoder::{Attention, Epilogue, Linear, Quantized, apply_gelu, layer_norm};
 
 fn values(random: &mut Rng, count: usize, spread: f32) -> Vec<f32> {
     (0..count).map(|_| (random.f32() - 0.5) * spread).collect()
@@ -75,9 +75,10 @@ fn gelu_follows_the_normal_distribution() {
     let inputs: Vec<_> = (0..1024).map(|step| (step - 512) as f32 / 32.0).collect();
     let density = |x: f64| (-x * x / 2.0).exp() / std::f64::consts::TAU.sqrt();
     for isa in Isa::supported() {
-        for (x, found) in
-            inputs.iter().zip(linear(isa, &[0.0; 64], &vec![0.0; 64 * 1024], &inputs, Epilogue::Gelu, 0.0))
-        {
+        let mut alone = inputs.clone();
+        apply_gelu(isa, &mut alone);
+        assert_eq!(alone, linear(isa, &[0.0; 64], &vec![0.0; 64 * 1024], &inputs, Epilogue::Gelu, 0.0));
+        for (x, found) in inputs.iter().zip(alone) {
             let x = f64::from(*x);
             let below =
                 0.5 + (0..1000).map(|step| density((f64::from(step) + 0.5) * x / 1000.0) * x / 1000.0).sum::<f64>();

@@ -1,13 +1,13 @@
 //! The one definition of the Llama family's decoder.
 
-use ragstone_kernels::decoder::{KeyValues, gate};
+use ragstone_kernels::decoder::{KeyValues, Linear, gate};
 use ragstone_kernels::search::dot;
 use ragstone_kernels::{Aligned, Isa};
 use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
 use super::error::Result;
-use super::linear::Linear;
+use super::linear;
 use super::shape::Shape;
 use crate::{Cancel, LlmError};
 
@@ -55,7 +55,7 @@ impl Decoder {
         let layer = |index| {
             let name = |part: &str| format!("model.layers.{index}.{part}");
             let linear = |inputs, parts: &[(&str, usize)]| {
-                Linear::load(
+                linear::load(
                     checkpoint,
                     inputs,
                     &Vec::from_iter(parts.iter().map(|&(part, outputs)| (name(part), outputs))),
@@ -76,7 +76,7 @@ impl Decoder {
                 down: linear(inner, &[("mlp.down_proj", width)])?,
             })
         };
-        let table = |name: &str| Linear::load(checkpoint, width, &[(name.to_owned(), vocabulary)]);
+        let table = |name: &str| linear::load(checkpoint, width, &[(name.to_owned(), vocabulary)]);
         Ok(Self {
             words: table("model.embed_tokens")?,
             layers: (0..shape.layers).into_par_iter().map(layer).collect::<Result<_>>()?,
