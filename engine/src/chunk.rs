@@ -77,6 +77,7 @@ impl Chunk {
 
 /// Where a chunk stands in its source, as far as the format tells.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Location {
     /// Its first and last line, from 1.
@@ -94,9 +95,22 @@ pub struct Location {
     /// Its first and last row of a table, as a spreadsheet numbers them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<[u32; 2]>,
+    /// Its start and end in a recording, in whole seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<[u32; 2]>,
     /// The headings above it, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub heading: Vec<String>,
+}
+
+impl Location {
+    /// A second of a recording as a player shows it: `4:07`, or `1:04:07`.
+    pub fn clock(second: u32) -> String {
+        match (second / 3600, second / 60 % 60, second % 60) {
+            (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+            (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+        }
+    }
 }
 
 /// Identifies a chunk, and orders chunks of equal score.

@@ -40,6 +40,8 @@ pub struct Document {
     pub(crate) lines: Vec<(usize, u32)>,
     pub(crate) sheet: Option<String>,
     pub(crate) rows: Vec<(usize, u32)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) times: Vec<(usize, [u32; 2])>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,6 +157,12 @@ impl Document {
     /// Says that the line of text at `offset` is row `number` of a table.
     pub fn mark_row(&mut self, offset: usize, number: u32) -> &mut Self {
         self.rows.push((offset, number));
+        self
+    }
+
+    /// Says that the text from `offset` to the next such mark is heard during these `seconds` of a recording.
+    pub fn mark_time(&mut self, offset: usize, seconds: Range<f64>) -> &mut Self {
+        self.times.push((offset, [seconds.start.floor() as u32, seconds.end.ceil() as u32]));
         self
     }
 

@@ -2,8 +2,9 @@
 
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::{Document, Family, Metadata, Result};
+use crate::{Document, DownloadProgress, Family, Metadata, ProviderSettings, Registry, Result};
 
 /// Reads one file format.
 ///
@@ -30,8 +31,24 @@ pub trait BaseLoader: Send + Sync {
         true
     }
 
+    /// Whether to give it one file at a time, because it keeps every core busy by itself or holds a large model.
+    fn is_serial(&self) -> bool {
+        false
+    }
+
     /// What is added to the name of a file to name a second that holds some of its content, such as the log of a database.
     fn companion_suffix(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// For a loader that works through other providers, such as a transcriber: the loader to use in its place with
+    /// those of an index. It is called for every sync, so it loads no model.
+    fn with_providers(
+        &self,
+        _registry: &Registry,
+        _settings: &ProviderSettings,
+        _on_download: Option<&DownloadProgress>,
+    ) -> Option<Arc<dyn BaseLoader>> {
         None
     }
 }

@@ -10,6 +10,7 @@ mod lines;
 mod meter;
 mod packer;
 mod sections;
+mod times;
 mod units;
 
 use std::ops::Range;
@@ -21,6 +22,7 @@ use self::context::Context;
 use self::lines::LineCounter;
 use self::meter::Meter;
 use self::sections::{Outline, Section};
+use self::times::Times;
 use crate::{BaseEmbedder, Document, Error, Location, Result};
 
 /// How documents are cut.
@@ -74,6 +76,7 @@ impl Chunker {
         let outline = Outline::new(document);
         let mut lines = LineCounter::new(&document.text, &document.lines);
         let mut rows = LineCounter::new(&document.text, &document.rows);
+        let times = Times::new(&document.times);
         let mut passages = Vec::new();
         for section in outline.sections() {
             let heading: Vec<String> = section.path.iter().map(|heading| heading.name.clone()).collect();
@@ -84,6 +87,7 @@ impl Chunker {
                     slide: section.page.filter(|_| document.pages_are_slides),
                     sheet: document.sheet.clone(),
                     rows: rows.span(&range),
+                    time: times.span(&range),
                     heading: heading.clone(),
                 };
                 passages.push(Passage { range, context, location });

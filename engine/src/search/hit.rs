@@ -9,6 +9,7 @@ use crate::{Chunk, ChunkId, Location, Metadata};
 
 /// A chunk that a search found. Its serde form is what `ragstone search --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hit {
     /// The file, URL or caller's id that it came from.
@@ -53,7 +54,8 @@ impl Hit {
         ChunkId::new(&self.source, &self.document, self.position)
     }
 
-    /// Where it is, for people: `docs/keys.md:12`, `manual.pdf page 3` or `files.zip#sales.xlsx sheet May row 7`.
+    /// Where it is, for people: `docs/keys.md:12`, `manual.pdf page 3`, `talk.mp3 at 4:07` or
+    /// `files.zip#sales.xlsx sheet May row 7`.
     pub fn location(&self) -> String {
         let separator = if self.document.is_empty() { "" } else { "#" };
         let name = [&self.source, separator, &self.document].concat();
@@ -63,6 +65,7 @@ impl Hit {
             Location { lines: Some([line, _]), .. } => format!("{name}:{line}"),
             Location { page: Some(page), .. } => format!("{name} page {page}"),
             Location { slide: Some(slide), .. } => format!("{name} slide {slide}"),
+            Location { time: Some([second, _]), .. } => format!("{name} at {}", Location::clock(*second)),
             _ => name,
         }
     }
@@ -70,6 +73,7 @@ impl Hit {
 
 /// A chunk beside a hit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Neighbour {
     /// The passage.
@@ -81,6 +85,7 @@ pub struct Neighbour {
 
 /// The parts of a hit's score, which add up to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Explanation {
     /// The keyword arm, if it ran. Its own score is BM25.
@@ -107,6 +112,7 @@ impl Explanation {
 
 /// What one way of scoring made of a hit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ArmPart {
     /// The arm's own score.

@@ -50,6 +50,7 @@ pub(crate) fn random_chunks(rng: &mut Rng, source: &str, positions: std::ops::Ra
         let words: Vec<_> = (0..rng.usize(1..7)).map(|_| WORDS[rng.usize(..WORDS.len())]).collect();
         let mut location = Location::default();
         (location.lines, location.page) = (rng.bool().then_some([1, rng.u32(1..99)]), rng.bool().then_some(2));
+        location.time = (position % 3 == 1).then_some([position as u32, position as u32 + 30]);
         let context = if rng.u8(..5) == 0 { WORDS[rng.usize(..WORDS.len())].to_owned() } else { String::new() };
         let document = if rng.u8(..5) == 0 { "attachment".to_owned() } else { String::new() };
         Chunk { location, context, document, ..chunk(source, position, words.join(" "), &metadata) }

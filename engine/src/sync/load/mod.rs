@@ -23,8 +23,8 @@ use super::stamp::Stamp;
 use crate::index::lock;
 use crate::loader::extension;
 use crate::{
-    BaseLoader, ChunkSettings, DocumentSink, Error, Index, Input, Provider, ProviderSettings, Registry, Result,
-    Settings,
+    BaseLoader, ChunkSettings, DocumentSink, DownloadProgress, Error, Index, Input, Provider, ProviderSettings,
+    Registry, Result, Settings,
 };
 
 /// A loader's name and its settings.
@@ -37,6 +37,9 @@ pub(super) struct Loaders<'a> {
     chunking: ChunkSettings,
     built: Mutex<HashMap<Choice, Arc<Picked>>>,
     pool: Option<Pool<'a>>,
+    on_download: Option<DownloadProgress>,
+    /// Held while a serial loader runs.
+    turn: Mutex<()>,
 }
 
 pub(super) struct Picked {
@@ -49,12 +52,13 @@ pub(super) struct Picked {
 impl<'a> Loaders<'a> {
     pub fn new(index: &'a Index) -> Self {
         let loaders = Self::in_process(index.registry(), index.provider_settings(), index.given_options());
-        Self { chunking: index.config().chunking.clone(), pool: Pool::new(index), ..loaders }
+        let (chunking, on_download) = (index.config().chunking.clone(), index.config().on_download.clone());
+        Self { chunking, pool: Pool::new(index), on_download, ..loaders }
     }
 
     fn in_process(registry: &'a Registry, settings: &'a ProviderSettings, given: &'a Settings) -> Self {
-        let (chunking, built) = Default::default();
-        Self { registry, options: Options { settings, given }, chunking, built, pool: None }
+        let (chunking, built, turn) = Default::default();
+        Self { registry, options: Options { settings, given }, chunking, built, pool: None, on_download: None, turn }
     }
 
     /// The loader of the file called `name`, which was last read with the options `remembered`.
@@ -71,19 +75,24 @@ impl<'a> Loaders<'a> {
     }
 
     fn build(&self, provider: Option<&Provider<dyn BaseLoader>>, remembered: &Settings) -> Result<Picked> {
-        let loader = provider.map(|provider| self.options.build(provider, remembered)).transpose()?;
+        let loader = provider.map(|provider| self.loader(provider, remembered)).transpose()?;
         let involved: Vec<_> = match &loader {
             Some(loader) if loader.has_members() => self.registry.providers().collect(),
             _ => provider.into_iter().collect(),
         };
         let (mut options, mut readers) = (Settings::new(), Vec::new());
         for each in involved {
-            let version = self.options.build(each, remembered)?.version();
+            let version = self.loader(each, remembered)?.version();
             readers.push((each.id(), version, self.options.without_secrets(each, remembered)));
             options.extend(self.options.to_remember(each, remembered));
         }
         let recipe = Digest::recipe(&self.chunking, (provider.map(Provider::id), readers));
         Ok(Picked { loader, options, recipe })
+    }
+
+    fn loader(&self, provider: &Provider<dyn BaseLoader>, remembered: &Settings) -> Result<Arc<dyn BaseLoader>> {
+        let loader = self.options.build(provider, remembered)?;
+        Ok(loader.with_providers(self.registry, self.options.settings, self.on_download.as_ref()).unwrap_or(loader))
     }
 
     /// Streams the documents of `file`, which was opened at `path`, into `sink`.
@@ -95,6 +104,7 @@ impl<'a> Loaders<'a> {
         mut file: &File,
         sink: &mut dyn DocumentSink,
     ) -> Result<()> {
+        let _turn = picked.loader.as_ref().is_some_and(|loader| loader.is_serial()).then(|| lock(&self.turn));
         match &self.pool {
             Some(pool) if picked.loader.as_ref().is_some_and(|loader| loader.is_isolated()) => {
                 pool.load(name, path, &picked.options, sink)

@@ -48,6 +48,9 @@ impl<'a> Pool<'a> {
                 Ok(Reply::Document(document)) => sink.document(*document)?,
                 Ok(Reply::Skip(reason)) => sink.skip(reason),
                 Ok(Reply::Fail(reason)) => sink.fail(reason),
+                Ok(Reply::Download(file, bytes, size)) => {
+                    self.index.config().on_download.iter().for_each(|report| report(&file, bytes, size));
+                }
                 Ok(Reply::Done { error, is_spent }) => {
                     lock(&self.idle).extend((!is_spent).then_some(worker));
                     return error.map_or(Ok(()), |error| Err(Error::load(error)));

@@ -34,6 +34,8 @@ pub(super) enum Reply {
     Document(Box<Document>),
     Skip(String),
     Fail(String),
+    /// A file of a model, the bytes fetched so far, and its size.
+    Download(String, u64, Option<u64>),
     Done {
         error: Option<String>,
         /// It has kept so much memory that the next file would be judged for it.

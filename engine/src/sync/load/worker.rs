@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 use std::{env, process, thread};
@@ -24,6 +25,8 @@ static IDLE_TICKS: AtomicU64 = AtomicU64::new(0);
 static IS_PARSING: AtomicBool = AtomicBool::new(false);
 static MOST_SECONDS: AtomicU64 = AtomicU64::new(u64::MAX);
 static MOST_MIB: AtomicU64 = AtomicU64::new(u64::MAX);
+/// Memory that is not held against any file.
+static MODEL_MIB: AtomicU64 = AtomicU64::new(0);
 
 /// What a loader in a worker process may spend on one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +45,11 @@ impl Default for LoaderLimits {
 }
 
 impl LoaderLimits {
+    /// Tells the memory limit that this process runs a model of this many `bytes`, which no file is to blame for.
+    pub fn allow_for_model(bytes: u64) {
+        MODEL_MIB.fetch_max(bytes >> 20, Relaxed);
+    }
+
     pub(super) fn for_size(self, bytes: u64) -> Self {
         let mib = bytes >> 20;
         Self {
@@ -81,7 +89,9 @@ fn serve(registry: &Registry, request: &Request) {
     MOST_MIB.store(request.limits.loader_mib, Relaxed);
     still_working();
     IS_PARSING.store(true, Relaxed);
-    let (loaders, path) = (Loaders::in_process(registry, &request.settings, &request.given), Path::new(&request.path));
+    let (mut loaders, path) =
+        (Loaders::in_process(registry, &request.settings, &request.given), Path::new(&request.path));
+    loaders.on_download = Some(Arc::new(|file, bytes, size| drop(reply(&Reply::Download(file.into(), bytes, size)))));
     let load = || {
         loaders.load(
             &*loaders.pick(&request.name, &request.remembered)?,
@@ -112,7 +122,7 @@ fn watch() {
 }
 
 fn resident_mib() -> u64 {
-    memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64 >> 20)
+    memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64 >> 20).saturating_sub(MODEL_MIB.load(Relaxed))
 }
 
 fn reply(reply: &Reply) -> Result<()> {
