@@ -3,11 +3,13 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import wave
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,8 @@ ENGLISH_SETS = ("scifact", "cranfield", "cacm")
 FORMAT_PEERS = dict.fromkeys(("docx", "pptx", "xlsx", "xls", "html", "epub", "csv", "ipynb"), "markitdown") | {
     "pdf": "pymupdf"
 }
+
+SPEECH_MODELS = os.environ.get("SPEECH_MODELS", "openai/whisper-tiny openai/whisper-base").split()
 
 Record = dict[str, Any]
 
@@ -43,8 +47,9 @@ class Row:
     higher_is_better: bool = False
 
     def __str__(self) -> str:
-        ratio = self.ours / self.theirs if self.higher_is_better else self.theirs / self.ours
-        return f"| {self.job} | {figure(self.ours)} | {self.peer} | {figure(self.theirs)} | {figure(ratio)}x |"
+        more, less = (self.ours, self.theirs) if self.higher_is_better else (self.theirs, self.ours)
+        ratio = f"{figure(more / less)}x" if less else ""
+        return f"| {self.job} | {figure(self.ours)} | {self.peer} | {figure(self.theirs)} | {ratio} |"
 
 
 def figure(value: float) -> str:
@@ -100,6 +105,20 @@ def best_times(*command: str | Path) -> dict[str, float]:
 def against_best(job: str, ours: float, peers: list[Record], key: str, higher_is_better: bool = False) -> Row:
     best = (max if higher_is_better else min)((each for each in peers if each[key]), key=lambda each: each[key])
     return Row(job, ours, best["peer"], best[key], higher_is_better)
+
+
+def word_error_rate(heard: list[Record], said: list[str]) -> float:
+    """The edits that turn the words said into those heard, for each word said. Case and punctuation do not count."""
+    edits = count = 0
+    for record, text in zip(heard, said, strict=True):
+        found, right = (re.findall(r"[\w']+", each.lower().replace("mr.", "mister")) for each in (record["text"], text))
+        row = list(range(len(found) + 1))
+        for word in right:
+            above, row = row, [row[0] + 1]
+            for at, other in enumerate(found):
+                row.append(min(row[at] + 1, above[at + 1] + 1, above[at] + (word != other)))
+        edits, count = edits + row[-1], count + len(right)
+    return edits / count
 
 
 @dataclass
@@ -182,10 +201,42 @@ class Bench:
                 our_ms, their_ms = (1e3 * sum(times[file] for file in both) for times in (ours, theirs))
                 yield Row(f"Read {len(both)} {extension} files, ms", our_ms, name, their_ms)
 
+    def speech(self) -> Iterator[Row]:
+        folder = Path(os.environ.get("DOCUMENTS", self.sets.parent / "formats"))
+        listed = map(json.loads, (folder / "expected.jsonl").read_text().splitlines())
+        clips = {folder / each["file"]: each["transcript"] for each in listed if "transcript" in each}
+        # The long recording is the start of a licence, read by espeak-ng.
+        text = " ".join(Path("/usr/share/common-licenses/GPL-3").read_text().split("Preamble")[1].split()[:555])
+        read, long = self.scratch / "read.wav", self.scratch / "long.wav"
+        run("espeak-ng", "-v", "en-us", "-s", "160", "-w", read, text)
+        run("ffmpeg", "-v", "error", "-y", "-i", read, "-ar", "16000", long)
+        with wave.open(str(long)) as sound:
+            seconds = sound.getnframes() // sound.getframerate()
+        for model in SPEECH_MODELS:
+            run(self.ragstone, "transcribe", "--model", model, *clips)
+            for name, said in ((f"{len(clips)} clips", clips), (f"{seconds} s of speech", {long: text})):
+                ours = run(self.ragstone, "transcribe", "--json", "--model", model, *said)
+                theirs, job = peer("speech.py", model, *said), f"{name}, {model.split('/')[-1]}"
+                at_work = sum(record["took"] for record in theirs.records())
+                yield Row(f"Transcribe {job}, whole process, s", ours.seconds, "transformers", theirs.seconds)
+                yield Row("The same, s", ours.seconds, "transformers once it has loaded", at_work)
+                yield Row("Its peak memory, MB", ours.peak_mb, "transformers", theirs.peak_mb)
+                our_rate, their_rate = (word_error_rate(each.records(), [*said.values()]) for each in (ours, theirs))
+                yield Row("Its word error rate", our_rate, "transformers", their_rate)
+
 
 JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     job.__name__: job
-    for job in (Bench.embed, Bench.avx2, Bench.folder, Bench.nearest, Bench.hybrid, Bench.quality, Bench.formats)
+    for job in (
+        Bench.embed,
+        Bench.avx2,
+        Bench.folder,
+        Bench.nearest,
+        Bench.hybrid,
+        Bench.quality,
+        Bench.formats,
+        Bench.speech,
+    )
 }
 
 
