@@ -9,8 +9,45 @@
 //! # Ok::<(), ragstone::Error>(())
 //! ```
 //!
-//! [`Index::open`] uses the built-in loaders, stores and models. [`Index::options`] chooses among them, and takes a
-//! [`Registry`] that also holds your own [`BaseLoader`], [`BaseStore`] or [`BaseEmbedder`].
+//! # Indexing
+//!
+//! [`Index::open`] creates nothing and loads no model, and [`Index::options`] chooses the model and the store. An
+//! [`Index`] has all the methods of [`engine::Index`], is cheap to clone, and can be shared between threads. Every call
+//! blocks, and is safe inside an async runtime.
+//!
+//! [`sync`](engine::Index::sync) reads only what has changed, and removes what is gone. It succeeds even if some files
+//! fail, so look at [`SyncReport::failed`]. Documents that are not files are [`Record`]s, under ids of your own:
+//!
+//! ```
+//! use ragstone::{Index, Record};
+//!
+//! let index = Index::options().store("memory").model("none").open(".ragstone")?;
+//! index.add([Record::new("41", "The pump leaks.").with("team", "ops"), Record::new("42", "Order a pump.")])?;
+//! let hits = index.search("pump").filter("team = 'ops'").run()?;
+//! assert_eq!(ragstone::document_id(&hits[0].source), Some("41"));
+//! # Ok::<(), ragstone::Error>(())
+//! ```
+//!
+//! # Searching
+//!
+//! A [`Search`] goes by meaning and by keyword at once, and takes a [`Filter`] or its text. Each [`Hit`] says where it is.
+//!
+//! # Extending
+//!
+//! [`registry()`] has the built-ins. Register a [`Provider`] of your own [`BaseLoader`], [`BaseConnector`], [`BaseStore`],
+//! [`BaseEmbedder`] or [`BaseReranker`] in it, and give it to [`IndexOptions`]. A program that reads files from strangers
+//! should call [`isolate_loaders`] first.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `llms` | Language models, local and remote |
+//! | `chat` | Answers with checked citations, and conversations |
+//! | `agents`, `web` | Tools, plugins and agents; web search |
+//! | `audio` | Speech to text, text to speech, and a loader of recordings |
+//! | `lance`, `postgres`, `redis`, `arrow` | Stores on servers; export and import |
+//! | `cuda`, `metal` | Embedding on a GPU |
 
 use std::ops::Deref;
 use std::path::Path;

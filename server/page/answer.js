@@ -46,7 +46,7 @@ export async function showAnswer(question, filter) {
 /** @param {Answer} answer */
 function finish(answer) {
   const cited = Map.groupBy(answer.citations, (citation) => citation.number);
-  const shown = new Map([...cited].map(([number, same]) => [number, source(number, same)]));
+  const shown = new Map([...cited].map(([number, same]) => [number, source(number, same, answer.kind === "model")]));
   sources.replaceChildren(...shown.values());
 
   const parts = answer.answer.split(/(\[\d+(?:\s*,\s*\d+)*\])/).flatMap((part, at) => {
@@ -72,9 +72,10 @@ function finish(answer) {
 /**
  * @param {number} number
  * @param {Citation[]} same All that cite it.
+ * @param {boolean} withQuotes Without a model, the answer is these quotes already.
  * @returns {HTMLElement}
  */
-function source(number, same) {
+function source(number, same, withQuotes) {
   /** @type {(text: string) => Spans} */
   const quotesIn = (text) => {
     const found = same.flatMap(({ quote }) => {
@@ -87,7 +88,7 @@ function source(number, same) {
   };
   const [first] = same;
   const place = { ...first, location: first.changed ? `${first.location} (${say("changed")})` : first.location };
-  const quotes = same.map(({ quote }) => `“${quote}” `);
+  const quotes = withQuotes ? same.map(({ quote }) => `“${quote}” `) : [];
   return passage(place, quotes, quotesIn, make("span", { className: "cite" }, String(number)));
 }
 

@@ -8,7 +8,7 @@ import { say } from "./strings.js";
  * @typedef {Place & {text: string, highlights?: [number, number][]}} Hit
  * @typedef {Place & {number: number, quote: string, changed: boolean}} Citation
  * @typedef {{text: string, verdict: string}} Claim
- * @typedef {{answer: string, citations: Citation[], claims: Claim[], invented_numbers: number[], invented_quotes: string[], reason: string}} Answer
+ * @typedef {{answer: string, kind: string, citations: Citation[], claims: Claim[], invented_numbers: number[], invented_quotes: string[], reason: string}} Answer
  * @typedef {{sources: number, chunks: number, model: string | null, keys: string[] | null}} Status
  */
 

@@ -31,20 +31,23 @@ function marked(characters, spans, start = 0, end = characters.length) {
  * @param {Hit} hit
  * @returns {(Node | string)[]}
  */
-export function snippet({ text, highlights = [] }) {
+export function snippet({ text, heading = [], highlights = [] }) {
   const characters = [...text];
+  // The heading is shown already.
+  const [title = "", words] = text.match(/^#* *(.*)\n[-=~*^\s]*(?=\S)/) ?? [];
+  const first = words?.trim() === heading.at(-1) ? [...title].length : 0;
   /** @type {(start: number) => number} */
   const worth = (start) => {
     const inside = highlights.filter(([from, to]) => from >= start && to <= start + SNIPPET - LEAD / 2);
     return new Set(inside.map(([from, to]) => characters.slice(from, to).join("").toLowerCase())).size;
   };
-  const starts = highlights.map(([from]) => Math.max(0, Math.min(from - LEAD, characters.length - SNIPPET)));
+  const starts = highlights.map(([from]) => Math.max(first, Math.min(from - LEAD, characters.length - SNIPPET)));
   /** @type {(at: number) => number} */
   const atSpace = (at) => at + 1 + characters.slice(at, at + 20).findIndex((character) => /\s/.test(character));
-  const best = starts.reduce((best, start) => (worth(start) > worth(best) ? start : best), 0);
-  const [start, end] = [best && atSpace(best), atSpace(best + SNIPPET)];
+  const best = starts.reduce((best, start) => (worth(start) > worth(best) ? start : best), first);
+  const [start, end] = [best > first ? atSpace(best) : first, atSpace(best + SNIPPET)];
   const isCut = end < characters.length;
-  return [start ? "… " : "", ...marked(characters, highlights, start, end), isCut ? "…" : ""];
+  return [start > first ? "… " : "", ...marked(characters, highlights, start, end), isCut ? "…" : ""];
 }
 
 /**
@@ -62,11 +65,22 @@ export function passage(place, short, spansIn, ...before) {
   const closed = make("p", { className: "text", dir: "auto" }, ...short);
   const body = make("div", {}, closed);
 
-  /** @type {(chunk: Hit) => HTMLElement} */
-  const shown = (chunk) => {
-    const spans = spansIn(chunk.text);
-    const isOwn = spans.length > 0 || (chunk.position === place.position && chunk.document === place.document);
-    return make("p", { className: isOwn ? "text own" : "text around", dir: "auto" }, ...marked([...chunk.text], spans));
+  /** @type {(chunk: Hit) => boolean} */
+  const isPlace = (chunk) => chunk.position === place.position && chunk.document === place.document;
+  /** @type {(chunk: Hit, at: number, all: Hit[]) => HTMLElement} */
+  const shown = (chunk, at, all) => {
+    const [characters, spans] = [[...chunk.text], spansIn(chunk.text)];
+    if (spans.length > 0 || isPlace(chunk))
+      return make("p", { className: "text own", dir: "auto" }, ...marked(characters, spans));
+    // Only its near end, so that the passage itself stays in view.
+    const isLong = at < all.findIndex(isPlace) && characters.length > SNIPPET;
+    const text = isLong
+      ? `…${characters
+          .slice(-SNIPPET)
+          .join("")
+          .replace(/^\S{1,20}/, "")}`
+      : chunk.text;
+    return make("p", { className: "text around", dir: "auto" }, text);
   };
   button.addEventListener("click", async () => {
     if (button.ariaExpanded === "true") {

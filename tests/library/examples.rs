@@ -6,9 +6,10 @@ use std::process::Command;
 use crate::project::Project;
 
 /// In order: the example, its arguments, and something that it must print.
-const RUNS: [(&str, &[&str], &str); 2] = [
+const RUNS: [(&str, &[&str], &str); 3] = [
     ("batch_index", &["--store", "local", "docs"], "1 added"),
     ("search", &["docs", "how do I renew credentials?"], "docs/keys.md"),
+    ("manual", &[], "docs/keys.md:1 # Keys"),
 ];
 
 #[test]
@@ -22,6 +23,7 @@ fn every_example_runs() {
 
     let project = Project::new();
     project.write("docs/keys.md", "# Keys\n\nRotate your access keys every month.");
+    project.write("parts.jsonl", r#"{"sku": "1", "name": "Seal", "about": "Worn"}"#);
     let built = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples");
     for (name, arguments, expected) in RUNS {
         let mut command = Command::new(built.join(name));

@@ -6,6 +6,7 @@ mod agents;
 mod chat;
 mod examples;
 mod failures;
+mod formats;
 mod git;
 mod incremental;
 #[path = "../../llms/tests/llms/server.rs"]

@@ -18,7 +18,9 @@ async def use(client):
         return result.content[0].text
 
     listed = (await client.list_tools()).tools
-    assert [(tool.name, tool.input_schema) for tool in listed] == [(t["name"], t["parameters"]) for t in json.loads(tools)]
+    assert [(tool.name, tool.input_schema) for tool in listed] == [
+        (t["name"], t["parameters"]) for t in json.loads(tools)
+    ]
     assert all(tool.annotations.read_only_hint for tool in listed)
 
     found = await call("search", query="serviced", k=1)

@@ -20,6 +20,8 @@ mod index;
 mod llm_server;
 mod loaders;
 #[cfg(unix)]
+mod manual;
+#[cfg(unix)]
 mod processes;
 #[path = "../../../tests/library/programs.rs"]
 #[allow(dead_code, reason = "the library's tests use the rest")]
