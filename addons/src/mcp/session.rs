@@ -129,7 +129,9 @@ impl Session {
         watch: &mut Watch,
     ) -> Result<CallToolResult, Problem> {
         // A client that is gone shows in the events.
-        drop(self.calls.as_ref().map(|calls| calls.send(call)));
+        if let Some(calls) = &self.calls {
+            drop(calls.send(call));
+        }
         match self.wait(seconds, "timeout_seconds", watch)? {
             Event::Answer(result) => Ok(*result),
             _ => Err(Problem::Refused("its answer is not a tool's result".to_owned())),
