@@ -41,6 +41,14 @@ fn each_sentence_of_a_long_recording_is_heard_once_at_its_time() {
 }
 
 #[test]
+fn speech_that_repeats_itself_is_kept_and_so_is_what_follows() {
+    let studio = Studio::new();
+    let said = "Please hold the line. ".repeat(10) + "Good morning, this is the office of the president.";
+    let heard = text(&transcribe(&*tiny(), &studio.say("said.wav", "en-us", &said), None).unwrap().0);
+    assert!(heard.matches("the line").count() == 10 && heard.contains("president"), "{heard}");
+}
+
+#[test]
 fn the_language_is_detected_unless_it_is_named() {
     let (studio, whisper) = (Studio::new(), tiny());
     let spanish = studio.say("es.wav", "es", SPANISH);
