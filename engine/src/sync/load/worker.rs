@@ -122,7 +122,9 @@ fn watch() {
 }
 
 fn resident_mib() -> u64 {
-    memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem as u64 >> 20).saturating_sub(MODEL_MIB.load(Relaxed))
+    memory_stats::memory_stats()
+        .map_or(0, |memory| memory.physical_mem as u64 >> 20)
+        .saturating_sub(MODEL_MIB.load(Relaxed))
 }
 
 fn reply(reply: &Reply) -> Result<()> {
