@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import serving
 
 HERE = Path(__file__).resolve().parent
 QUERY = "how do I read a gzip file line by line"
@@ -87,6 +90,8 @@ def built() -> dict[str, Path]:
         "encoder",
         "--bench",
         "formats",
+        "--bench",
+        "search_rate",
     )
     messages = run(*build, "--manifest-path", HERE.parent / "Cargo.toml", "--message-format=json").records()
     return {m["target"]["name"]: Path(m["executable"]) for m in messages if m.get("executable")}
@@ -129,11 +134,18 @@ class Bench:
     ragstone: Path
     encoder: Path
     loaders: Path
+    search_rate: Path
 
     def vectors(self) -> Path:
         if not (self.work / "vec/query.jsonl").exists():
             peer("vectors.py", self.work / "text", self.work / "vec", "200000")
         return self.work / "vec"
+
+    def sentences(self) -> Path:
+        """An index of the texts of `vectors`."""
+        index, texts = self.work / "vec/.ragstone", self.vectors() / "base.jsonl"
+        run(self.ragstone, "index", texts, "--id-field", "id", "--text-field", "text", "--index", index)
+        return index
 
     def embed(self) -> Iterator[Row]:
         texts = self.sets / "scifact/corpus.jsonl"
@@ -180,6 +192,22 @@ class Bench:
         peers = peer("hybrid.py", self.vectors()).records()
         for percentile in ("p50", "p99"):
             yield against_best(f"Hybrid query, {percentile}, ms", ours[f"{percentile}_ms"], peers, f"{percentile}_ms")
+
+    def serving(self) -> Iterator[Row]:
+        queries, index = self.vectors() / "query.jsonl", self.scratch / "served"
+        shutil.copytree(self.sentences(), index)
+        library = max(each["qps"] for each in run(self.search_rate, index, queries).records())
+        (lancedb,) = peer("hybrid.py", self.vectors()).records()
+        with serving.served(self.ragstone, index, self.scratch) as served:
+            serving.finish(served.start_load(queries, 5))
+            load = serving.finish(served.start_load(queries, 30))
+            yield Row("Searches over HTTP, a second", load.rate, "the library", library, True)
+            yield Row("Searches over HTTP, a second", load.rate, "lancedb, in process", lancedb["qps"], True)
+            print(f"Alone: {load}", file=sys.stderr, flush=True)
+            soak = served.soak(queries, self.work / "text/linux", int(os.environ.get("SOAK_SECONDS", 600)))
+            print(f"Beside a sync: {soak}", file=sys.stderr)
+            if load.errors or soak.load.errors:
+                sys.exit("some requests failed")
 
     def quality(self) -> Iterator[Row]:
         english = []

@@ -177,7 +177,7 @@ impl Addons {
         }
     }
 
-    fn record(&self, id: &str) -> PathBuf {
+    pub(crate) fn record(&self, id: &str) -> PathBuf {
         self.folder.join(format!("{id}.json"))
     }
 

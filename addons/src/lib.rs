@@ -40,6 +40,11 @@ pub fn register(registry: &mut Registry) -> Vec<String> {
     Addons::of_user().map(|addons| addons.register(registry)).unwrap_or_default()
 }
 
+/// Whether the user has an add-on of this id, even a broken one.
+pub fn is_installed(id: &str) -> bool {
+    Addons::of_user().is_ok_and(|addons| addons.record(id).exists())
+}
+
 /// The user's themes, locales and panels. One that is broken, or no longer has its digest, is left out.
 pub fn interface() -> Vec<Interface> {
     Addons::of_user().map(|addons| addons.interface()).unwrap_or_default()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ragstone_chat::Passage;
 use ragstone_engine::{BoxError, Error, Family, Index, Provider, Registry};
 use serde_json::Value;
 use url::{Origin, Url};
@@ -46,7 +47,15 @@ impl Auth {
     /// Takes what has been sent out of `text`, since some servers quote it.
     pub fn hide_in(&self, text: &mut String) {
         let sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
-        redact(text, sent.iter().flat_map(|value| value.split(' ')).filter(|word| word.len() >= SHORTEST_SECRET));
+        // Of a cookie, the value. Base64 ends in the same sign.
+        let words = sent.iter().flat_map(|value| value.split([' ', ';', ','])).map(|word| word.trim_end_matches('='));
+        let values = words.map(|word| word.split_once('=').map_or(word, |(_, value)| value).trim_matches('"'));
+        redact(text, values.filter(|value| value.len() >= SHORTEST_SECRET));
+    }
+
+    /// The same, for all that a model or a user is shown of a passage.
+    pub fn hide_in_passage(&self, Passage { source, document, location, place, text, .. }: &mut Passage) {
+        [source, document, location, text].into_iter().chain(&mut place.heading).for_each(|text| self.hide_in(text));
     }
 }
 

@@ -1,11 +1,14 @@
 //! Instructions for kinds of tasks, which a model reads only when it needs them.
 
 use std::collections::BTreeMap;
+use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ragstone_engine::{BoxError, Document, DocumentSink, Error, Family, Index, Provider, Registry, user_folders};
+use ragstone_engine::{
+    BoxError, Document, DocumentSink, Error, Event, Family, Index, Provider, Registry, user_folders,
+};
 use serde::Deserialize;
 
 pub(crate) const DEFAULT_LOADER: &str = "folder";
@@ -69,21 +72,22 @@ impl Folder {
         };
         for entry in entries {
             let entry = entry.map_err(Error::io("list", &root))?;
-            let (folder, file) = (entry.path(), entry.path().join(FILE));
-            if !file.is_file() {
-                continue;
-            }
-            let wrong = |problem: &str| Error::load(format!("{} {problem}", file.display()));
-            let keys = skills.load(&file)?.pop().map(|document| document.metadata).unwrap_or_default();
-            let key = |name| keys.get(name).and_then(|value| Some(value.as_str()?.trim().to_owned()));
-            let description = key("description")
-                .ok_or_else(|| wrong("needs a `description` in its front matter, and instructions below"))?;
-            let name = key("name").unwrap_or_else(|| entry.file_name().to_string_lossy().into_owned());
-            if skills.skills.insert(name, (description, folder)).is_some() {
-                return Err(wrong("has the `name` of another skill"));
+            let file = entry.path().join(FILE);
+            if let Some(problem) = file.is_file().then(|| skills.add(&entry, &file).err()).flatten() {
+                index.tell(&Event::Note(format!("the skill {} is left out: {problem}", file.display())));
             }
         }
         Ok(skills)
+    }
+
+    fn add(&mut self, folder: &DirEntry, file: &Path) -> Result<(), BoxError> {
+        let keys = self.load(file)?.pop().map(|document| document.metadata).unwrap_or_default();
+        let key = |name| keys.get(name).and_then(|value| Some(value.as_str()?.trim().to_owned()));
+        let description =
+            key("description").ok_or("it needs a `description` in its front matter, and instructions below")?;
+        let name = key("name").unwrap_or_else(|| folder.file_name().to_string_lossy().into_owned());
+        let (_, own) = self.skills.entry(name).or_insert((description, folder.path()));
+        if *own == folder.path() { Ok(()) } else { Err(format!("{} has the same `name`", own.display()).into()) }
     }
 
     fn load(&self, file: &Path) -> Result<Vec<Document>, Error> {

@@ -12,6 +12,7 @@ pub struct Passage {
     /// Its source, or a fragment's name.
     pub source: String,
     /// The key of its document within the source; empty for the body.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub document: String,
     /// The position of its first chunk in that document, if it is from an index.
     pub position: Option<u32>,
@@ -22,6 +23,7 @@ pub struct Passage {
     /// What it says.
     pub text: String,
     /// Whether it was given and not found. Such a passage is never cut or left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_given: bool,
 }
 

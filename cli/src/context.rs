@@ -40,8 +40,7 @@ pub struct IndexChoice {
 }
 
 impl Context {
-    pub fn new(arguments: GlobalArguments, registry: Registry) -> Outcome<Self> {
-        let mut settings = UserSettings::read(&registry)?;
+    pub fn new(arguments: GlobalArguments, registry: Registry, mut settings: UserSettings) -> Self {
         if let Some(device) = &arguments.device {
             settings.set_device(device);
         }
@@ -58,16 +57,7 @@ impl Context {
         let options = settings.apply(options);
         let (out, default_llm) = (Output::new(), settings.default_llm);
         let default_web = settings.default_web.unwrap_or_else(|| DEFAULT_PROVIDER.to_owned());
-        Ok(Self {
-            json: arguments.json,
-            out,
-            progress,
-            models,
-            default_llm,
-            default_web,
-            folder: arguments.index,
-            options,
-        })
+        Self { json: arguments.json, out, progress, models, default_llm, default_web, folder: arguments.index, options }
     }
 
     /// The registry, the user's settings, the progress bars and Ctrl-C, with the store and model of `choice`.

@@ -36,6 +36,7 @@ pub use crate::added::{Call, Subcommand};
 use crate::commands::Command;
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::settings::UserSettings;
 
 /// Hybrid search over your files, always in step with them
 #[derive(Parser)]
@@ -86,7 +87,13 @@ pub fn command() -> clap::Command {
 fn execute(registry: Registry) -> Outcome {
     let matches = added::define(command(), &registry)?.get_matches();
     let global = GlobalArguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let mut context = Context::new(global, registry)?;
+    // The settings may name an add-on that is still to be installed.
+    let settings = if matches.subcommand_name() == Some("addons") {
+        UserSettings::default()
+    } else {
+        UserSettings::read(&registry)?
+    };
+    let mut context = Context::new(global, registry, settings);
     let outcome = added::run(&matches, &context)
         .unwrap_or_else(|| Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).run(&mut context));
     context.progress.clear();

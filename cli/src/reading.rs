@@ -26,6 +26,12 @@ pub struct ReadingChoice {
     /// The languages of scans, by tesseract's names, such as eng+deu [default: eng]
     #[arg(long, value_name = "LIST")]
     ocr_languages: Option<String>,
+    /// Also transcribe videos, and recordings that are tagged as music
+    #[arg(long)]
+    transcribe_all: bool,
+    /// The language of recordings, such as de [default: detected]
+    #[arg(long, value_name = "CODE")]
+    speech_language: Option<String>,
     /// How many links to follow from a web page, within its site [default: 0]
     #[arg(long, value_name = "N")]
     depth: Option<u32>,
@@ -43,6 +49,8 @@ impl ReadingChoice {
             ("query", json!(self.sql)),
             ("passwords", json!(self.password)),
             ("ocr_languages", json!(self.ocr_languages)),
+            ("transcribe_all", json!(self.transcribe_all.then_some(true))),
+            ("speech_language", json!(self.speech_language)),
             ("depth", json!(self.depth)),
             ("max_pages", json!(self.max_pages)),
         ];

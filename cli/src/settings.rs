@@ -122,8 +122,12 @@ fn take<T: Family + ?Sized>(
     let family: BTreeMap<String, ragstone::Settings> =
         family.try_into().map_err(|_| format!("`{0}` must hold tables, as in [{0}.ID]", T::NAME))?;
     for (id, settings) in family {
-        registry.get::<T>(&id).map_err(|error| error.to_string())?;
-        providers.set::<T>(&id, settings);
+        match registry.get::<T>(&id) {
+            Ok(_) => providers.set::<T>(&id, settings),
+            // One that is broken has had its warning.
+            Err(_) if ragstone_addons::is_installed(&id) => {}
+            Err(error) => return Err(error.to_string()),
+        }
     }
     Ok(())
 }

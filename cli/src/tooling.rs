@@ -1,9 +1,10 @@
 //! The options that say which tools there are, which `agent` and `tools` share.
 
-use ragstone::agents::{Plugin, Toolbox};
+use ragstone::agents::{AgentError, Plugin, Toolbox};
 
 use crate::context::{Context, IndexChoice};
 use crate::failure::Outcome;
+use crate::output::note;
 
 const WEB: &str = "web";
 
@@ -33,7 +34,14 @@ impl ToolChoice {
         web.entry("provider").or_insert(context.default_web.as_str().into());
         let index = options.settings::<dyn Plugin>(WEB, web).open(context.folder()?)?;
         let mut toolbox = Toolbox::empty(&index);
-        ids.iter().try_for_each(|id| toolbox.enable(id).map(drop))?;
+        for id in &ids {
+            match toolbox.enable(id) {
+                Err(error @ AgentError::Plugin { .. }) if ragstone_addons::is_installed(id) => {
+                    note(format_args!("warning: {error}"))
+                }
+                enabled => _ = enabled?,
+            }
+        }
         Ok(toolbox)
     }
 }

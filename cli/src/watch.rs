@@ -12,6 +12,8 @@ use crate::output::note;
 use crate::{interrupt, sync};
 
 /// Runs until Ctrl-C, or until `show` fails. It is given the first report, and each later one that changes something.
+///
+/// With no paths, it watches those that the user has indexed.
 pub fn watch(
     context: &mut Context,
     index: &Index,
@@ -22,7 +24,7 @@ pub fn watch(
         return Err(Failure::Usage("a URL cannot be watched; index it again from time to time".to_owned()));
     }
     let (mut last, mut last_error, mut shown) = (None::<SyncReport>, None, Ok(()));
-    index.watch(paths, |synced| {
+    let on_sync = |synced: ragstone::Result<SyncReport>| {
         context.progress.clear();
         interrupt::defer(true);
         let error = synced.as_ref().err().map(|error| format!("error: {error}"));
@@ -48,6 +50,7 @@ pub fn watch(
             note("watching for changes; Ctrl-C stops");
         }
         if shown.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
+    };
+    if paths.is_empty() { index.watch_roots(on_sync) } else { index.watch(paths, on_sync) }?;
     shown
 }

@@ -31,7 +31,7 @@ pub use error::{BoxError, Error, Result};
 pub use eval::{BeirSet, EvalError, Evaluation, Metrics, Question, Ranked};
 pub use filter::{Filter, FilterError};
 pub use index::{
-    DEFAULT_MODEL, Event, Index, IndexOptions, Progress, ProviderSettings, Status, document_id, document_source,
+    DEFAULT_MODEL, Event, Index, IndexOptions, Progress, ProviderSettings, Root, Status, document_id, document_source,
 };
 pub use loader::{BaseLoader, DocumentSink, Input, Member};
 pub use model::ModelId;

@@ -120,6 +120,11 @@ pub trait Snapshot: Send + Sync {
         Ok(None)
     }
 
+    /// For a search as the user types: `query` with its last word finished, if that is only the beginning of words here.
+    fn complete(&self, _query: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// The bytes of `text` that match a keyword query, in order and apart.
     fn highlights(&self, _query: &str, _text: &str) -> Vec<Range<usize>> {
         Vec::new()

@@ -1,7 +1,7 @@
 // Asks, and shows the answer as it comes.
 
 import { ask } from "./api.js";
-import { byId, make, report } from "./dom.js";
+import { byId, make } from "./dom.js";
 import { passage } from "./passage.js";
 import { say } from "./strings.js";
 
@@ -15,7 +15,10 @@ const doubts = byId("doubts", HTMLElement);
 const sources = byId("citations", HTMLElement);
 let asking = new AbortController();
 
-stop.addEventListener("click", () => asking.abort());
+stop.addEventListener("click", () => {
+  asking.abort();
+  byId("query", HTMLElement).focus();
+});
 
 export function clearAnswer() {
   asking.abort();
@@ -23,22 +26,20 @@ export function clearAnswer() {
 }
 
 /**
- * @param {string} question
- * @param {string} filter
+ * @param {{question: string, filter: string, mode: string | undefined}} request
  */
-export async function showAnswer(question, filter) {
+export async function showAnswer(request) {
   asking.abort();
   const own = new AbortController();
   asking = own;
   for (const part of [text, doubts, sources]) part.replaceChildren();
   [section.hidden, stop.hidden, text.ariaBusy] = [false, false, "true"];
   try {
-    finish(await ask({ question, filter }, own.signal, (piece) => text.append(piece)));
+    finish(await ask(request, own.signal, (piece) => text.append(piece)));
   } catch (error) {
-    report(error);
     if (asking !== own) return;
-    if (text.textContent) doubts.append(make("li", {}, say("cutShort")));
-    else section.hidden = true;
+    const message = error instanceof Error && !(error instanceof DOMException) ? error.message : say("cutShort");
+    doubts.append(make("li", {}, message));
   }
   [stop.hidden, text.ariaBusy] = [true, "false"];
 }
@@ -76,15 +77,18 @@ function finish(answer) {
  * @returns {HTMLElement}
  */
 function source(number, same, withQuotes) {
-  /** @type {(text: string) => Spans} */
+  /** @type {(text: string) => Spans | null} */
   const quotesIn = (text) => {
-    const found = same.flatMap(({ quote }) => {
-      const start = [...text.slice(0, text.indexOf(quote))].length;
-      return /** @type {Spans} */ (text.includes(quote) ? [[start, start + [...quote].length]] : []);
-    });
-    return found
-      .sort((a, b) => a[0] - b[0])
-      .filter(([start], at) => found.slice(0, at).every(([, end]) => end <= start));
+    // A blank line in a quote may stand between two chunks.
+    const found = same
+      .flatMap(({ quote }) => quote.split("\n\n"))
+      .flatMap((quote) => {
+        const start = [...text.slice(0, text.indexOf(quote))].length;
+        return /** @type {Spans} */ (text.includes(quote) ? [[start, start + [...quote].length]] : []);
+      });
+    found.sort((a, b) => a[0] - b[0]);
+    const apart = found.filter(([start], at) => found.slice(0, at).every(([, end]) => end <= start));
+    return apart.length > 0 ? apart : null;
   };
   const [first] = same;
   const place = { ...first, location: first.changed ? `${first.location} (${say("changed")})` : first.location };

@@ -24,38 +24,40 @@ let pause = 0;
 /** @type {Hit[]} */
 let shown = [];
 
-/** @param {Hit[]} earlier The hits that stay above the new ones. */
-async function search(earlier = []) {
+/** @param {number} limit How many hits to show. All are asked for again, since the index may have changed. */
+async function search(limit = PAGE) {
   searching.abort();
   searching = new AbortController();
   saveForm();
   const [request, started] = [readForm(), performance.now()];
   byId("hint", HTMLElement).hidden = request.query !== "";
-  /** @type {Hit[] | undefined} */
-  let hits;
+  /** @type {{hits: Hit[], completed?: string} | undefined} */
+  let found;
   try {
-    const body = { ...request, k: PAGE + 1, offset: earlier.length, highlight: true };
-    if (request.query) ({ hits } = /** @type {{hits: Hit[]}} */ (await call("v1/search", body, searching.signal)));
+    const body = { ...request, k: limit + 1, highlight: true, complete: !box.value.endsWith(" ") };
+    if (request.query) found = await call("v1/search", body, searching.signal);
     report(null);
   } catch (error) {
     report(error);
     // Hits of an earlier query must not stand under one that failed.
     if (error instanceof DOMException) return;
   }
-  const fresh = hits?.slice(0, PAGE) ?? [];
-  shown = [...earlier, ...fresh];
-  if (earlier.length === 0) list.replaceChildren();
-  list.append(...fresh.map(card));
-  if (earlier.length > 0) list.children[earlier.length]?.querySelector("button")?.focus();
-  more.hidden = (hits?.length ?? 0) <= PAGE;
+  const earlier = shown.length;
+  shown = found?.hits.slice(0, limit) ?? [];
+  list.replaceChildren(...shown.map(card));
+  if (limit > PAGE) list.children[earlier]?.querySelector("button")?.focus();
+  more.hidden = (found?.hits.length ?? 0) <= limit;
   const key = shown.length > 1 ? "hits" : shown.length ? "hit" : "nothing";
-  count.textContent = hits ? say(key, { count: shown.length, ms: Math.round(performance.now() - started) }) : "";
-  tellPanels({ query: request.query, hits: shown });
+  const figures = say(key, { count: shown.length, ms: Math.round(performance.now() - started) });
+  count.textContent = found
+    ? [figures, found.completed && say("completed", { query: found.completed })].filter(Boolean).join(" · ")
+    : "";
+  tellPanels({ query: found?.completed ?? request.query, hits: shown });
 }
 
 /** @type {(hit: Hit) => HTMLElement} */
 function card(hit) {
-  const item = passage(hit, snippet(hit), (text) => (text === hit.text && hit.highlights) || []);
+  const item = passage(hit, snippet(hit), (text) => (text === hit.text ? (hit.highlights ?? []) : null));
   item.classList.add("card");
   return item;
 }
@@ -108,8 +110,8 @@ form.addEventListener("input", () => {
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const { query, filter } = readForm();
-  if (query) showAnswer(query, filter);
+  const { query: question, ...narrowed } = readForm();
+  if (question) showAnswer({ question, ...narrowed });
 });
 unlock.addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -118,7 +120,7 @@ unlock.addEventListener("submit", async (event) => {
   if (unlock.hidden) box.focus();
   search();
 });
-more.addEventListener("click", () => search(shown));
+more.addEventListener("click", () => search(shown.length + PAGE));
 document.addEventListener("keydown", navigate);
 window.addEventListener("hashchange", start);
 setInterval(() => document.hidden || !unlock.hidden || showStatus(), STATUS_MS);

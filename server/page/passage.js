@@ -2,12 +2,15 @@
 
 import { call } from "./api.js";
 import { make, report } from "./dom.js";
+import { say } from "./strings.js";
 
 /** @import { Hit, Place } from "./api.js" */
 /** @typedef {[number, number][]} Spans In code points, in order and apart. */
 
 const SNIPPET = 280;
 const LEAD = 60;
+/** A cited passage may be this many chunks. */
+const REACH = 8;
 
 /**
  * @param {string[]} characters
@@ -51,9 +54,29 @@ export function snippet({ text, heading = [], highlights = [] }) {
 }
 
 /**
+ * The passage's own chunks and one on either side; none if the index no longer has it there.
+ * @param {Hit[]} chunks
+ * @param {(text: string) => Spans | null} spansIn
+ * @returns {HTMLElement[]}
+ */
+function inContext(chunks, spansIn) {
+  const spans = chunks.map(({ text }) => spansIn(text));
+  const [first, last] = [spans.findIndex(Boolean), spans.findLastIndex(Boolean)];
+  const shown = chunks.map(({ text }, at) => {
+    const [characters, own] = [[...text], spans[at]];
+    if (own) return make("p", { className: "text own", dir: "auto" }, ...marked(characters, own));
+    // Only its near end, so that the passage itself stays in view.
+    const end = characters.slice(-SNIPPET).join("");
+    const part = at < first && end !== text ? `…${end.replace(/^\S{1,20}/, "")}` : text;
+    return make("p", { className: "text around", dir: "auto" }, part);
+  });
+  return first < 0 ? [] : shown.slice(Math.max(0, first - 1), last + 2);
+}
+
+/**
  * @param {Place} place
  * @param {(Node | string)[]} short What is shown while it is closed.
- * @param {(text: string) => Spans} spansIn What to mark in a chunk of its surroundings.
+ * @param {(text: string) => Spans | null} spansIn What to mark in a chunk; null if that is no part of the passage.
  * @param {...Node} before What stands before its location.
  * @returns {HTMLLIElement}
  */
@@ -65,23 +88,8 @@ export function passage(place, short, spansIn, ...before) {
   const closed = make("p", { className: "text", dir: "auto" }, ...short);
   const body = make("div", {}, closed);
 
-  /** @type {(chunk: Hit) => boolean} */
-  const isPlace = (chunk) => chunk.position === place.position && chunk.document === place.document;
-  /** @type {(chunk: Hit, at: number, all: Hit[]) => HTMLElement} */
-  const shown = (chunk, at, all) => {
-    const [characters, spans] = [[...chunk.text], spansIn(chunk.text)];
-    if (spans.length > 0 || isPlace(chunk))
-      return make("p", { className: "text own", dir: "auto" }, ...marked(characters, spans));
-    // Only its near end, so that the passage itself stays in view.
-    const isLong = at < all.findIndex(isPlace) && characters.length > SNIPPET;
-    const text = isLong
-      ? `…${characters
-          .slice(-SNIPPET)
-          .join("")
-          .replace(/^\S{1,20}/, "")}`
-      : chunk.text;
-    return make("p", { className: "text around", dir: "auto" }, text);
-  };
+  const changed = make("p", { className: "text changed" }, say("changed"));
+
   button.addEventListener("click", async () => {
     if (button.ariaExpanded === "true") {
       button.ariaExpanded = "false";
@@ -90,9 +98,10 @@ export function passage(place, short, spansIn, ...before) {
     const { source, document, position } = place;
     try {
       /** @type {{chunks: Hit[]}} */
-      const { chunks } = await call("v1/read", { source, document, position, before: 1, after: before.length ? 3 : 1 });
-      button.ariaExpanded = "true";
-      body.replaceChildren(...chunks.map(shown));
+      const { chunks } = await call("v1/read", { source, document, position, before: 1, after: REACH });
+      const shown = inContext(chunks, spansIn);
+      button.ariaExpanded = String(shown.length > 0);
+      body.replaceChildren(...(shown.length > 0 ? shown : [closed, changed]));
     } catch (error) {
       report(error);
     }

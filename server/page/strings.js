@@ -17,6 +17,7 @@ const ENGLISH = {
   keys: "Keys: {keys}",
   hit: "1 passage in {ms} ms",
   hits: "{count} passages in {ms} ms",
+  completed: "for “{query}”",
   nothing: "Nothing was found.",
   more: "Show more",
   answer: "Answer",

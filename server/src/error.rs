@@ -75,6 +75,12 @@ impl IntoResponse for Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error {
+            Error::ModelMismatch { .. } | Error::OtherModel { .. } => {
+                return Self::new(
+                    StatusCode::CONFLICT,
+                    "the index now has another model than the one that was named; restart the server",
+                );
+            }
             Error::EmptyQuery
             | Error::Filter(_)
             | Error::Search(_)

@@ -16,7 +16,7 @@ use crate::Options;
 use crate::error::Refusal;
 use crate::state::State as Shared;
 
-const SLOWEST_BODY: Duration = Duration::from_secs(30);
+const SLOWEST_BODY: Duration = Duration::from_secs(20);
 const HEADERS: [(HeaderName, &str); 5] = [
     (header::CACHE_CONTROL, "no-store"),
     (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),

@@ -13,7 +13,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::ServerError;
 use crate::server::block_on;
@@ -65,7 +65,9 @@ impl ServerHandler for Tools {
         let (toolbox, arguments) = (Arc::clone(&self.toolbox), call.arguments.map_or(Value::Null, Value::Object));
         let called = self.lanes.run(Lane::Read, move || toolbox.call(&call.name, arguments, &Context::default())).await;
         Ok(match called.map_err(|_| ErrorData::internal_error("the call crashed", None))? {
-            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.render(&mut Vec::new()))]),
+            // As JSON, a passage can stay exactly as it is, and still cannot pass for the end of itself.
+            Ok(reply) if !reply.passages.is_empty() => CallToolResult::structured(json!(reply)),
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
             Err(error @ AgentError::NoTool { .. }) => return Err(ErrorData::invalid_params(error.to_string(), None)),
             // The model that called can read this, and try again.
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),

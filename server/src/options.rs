@@ -19,6 +19,8 @@ pub struct Options {
     pub hosts: Vec<String>,
     /// Whether documents may be added and removed.
     pub may_write: bool,
+    /// Whether a search may ask for the default reranker, which is then fetched and loaded.
+    pub may_rerank: bool,
     /// The model that answers. Without one, answers are quotes.
     pub llm: Option<Arc<dyn BaseLLM>>,
     /// A longer body gets 413; 4 MiB by default.
@@ -35,8 +37,20 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (token, hosts, may_write, llm, themes, locales, panels) = Default::default();
+        let (token, hosts, may_write, may_rerank, llm, themes, locales, panels) = Default::default();
         let (address, most_body_bytes, most_requests) = ((Ipv4Addr::LOCALHOST, 7700).into(), 4 << 20, 256);
-        Self { address, token, hosts, may_write, llm, most_body_bytes, most_requests, themes, locales, panels }
+        Self {
+            address,
+            token,
+            hosts,
+            may_write,
+            may_rerank,
+            llm,
+            most_body_bytes,
+            most_requests,
+            themes,
+            locales,
+            panels,
+        }
     }
 }

@@ -18,6 +18,8 @@ use crate::state::{Lane, State as Shared};
 
 const JSON: &str = "application/json";
 
+const REFUSALS: [u16; 11] = [400, 401, 403, 404, 408, 409, 413, 415, 500, 502, 503];
+
 /// A method, a path, an id and a summary. A POST takes JSON, and any other a query string.
 pub(crate) struct Operation(pub Method, pub &'static str, pub &'static str, pub &'static str);
 
@@ -80,8 +82,12 @@ impl Routes {
         let (given, refusal) = (self.outputs.subschema_for::<O>(), self.outputs.subschema_for::<Refusal>());
         let mut operation = json!({ "operationId": id, "summary": summary, "responses": {
             "200": { "description": "Done", "content": { media_type: { "schema": given } } },
-            "default": { "description": "Refused, or failed", "content": { JSON: { "schema": refusal } } },
         }});
+        for status in REFUSALS {
+            let reason = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+            operation["responses"][status.to_string()] =
+                json!({ "description": reason, "content": { JSON: { "schema": refusal } } });
+        }
         if method == Method::POST {
             let schema = self.inputs.subschema_for::<I>();
             operation["requestBody"] = json!({ "required": true, "content": { JSON: { "schema": schema } } });

@@ -1,21 +1,28 @@
 //! Listens, serves, and drains.
 
 use std::net::{SocketAddr, TcpListener};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
 use axum::{Router, middleware};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use ragstone_engine::{BoxError, Index};
-use tokio::sync::oneshot;
+use tokio::net::TcpStream;
+use tokio::sync::watch;
 
 use crate::state::State;
 use crate::{Options, ServerError, api, guard, mcp, metrics, page};
 
 const SHORTEST_TOKEN: usize = 16;
 const GLANCE: Duration = Duration::from_millis(50);
+/// It is also how long an idle connection stays open.
+const SLOWEST_HEAD: Duration = Duration::from_secs(20);
 /// Below the time that Kubernetes allows between SIGTERM and SIGKILL.
 const LONGEST_DRAIN: Duration = Duration::from_secs(25);
 
@@ -64,21 +71,35 @@ impl Server {
     pub fn run_until(self, stop: &AtomicBool) -> Result<(), ServerError> {
         block_on(async {
             self.listener.set_nonblocking(true)?;
-            let listener =
-                tokio::net::TcpListener::from_std(self.listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-            let (drain, draining) = oneshot::channel::<()>();
-            let serving = tokio::spawn(
-                axum::serve(listener, self.router).with_graceful_shutdown(async { _ = draining.await }).into_future(),
-            );
-            while !stop.load(Ordering::Relaxed) && !serving.is_finished() {
-                tokio::time::sleep(GLANCE).await;
+            let mut listener = tokio::net::TcpListener::from_std(self.listener)?;
+            let (mut glance, (drain, _)) = (tokio::time::interval(GLANCE), watch::channel(()));
+            while !stop.load(Ordering::Relaxed) {
+                tokio::select! {
+                    (stream, _) = Listener::accept(&mut listener) => drop(tokio::spawn(converse(stream, self.router.clone(), drain.subscribe()))),
+                    _ = glance.tick() => {}
+                }
             }
-            drop(drain);
-            Ok(tokio::time::timeout(LONGEST_DRAIN, serving)
+            drop(listener);
+            drain.send_replace(());
+            Ok(tokio::time::timeout(LONGEST_DRAIN, drain.closed())
                 .await
-                .map_err(|_| "some requests were still in flight when it stopped")???)
+                .map_err(|_| "some requests were still in flight when it stopped")?)
         })
     }
+}
+
+/// Serves one connection. Once `draining` changes, its request in flight is its last.
+async fn converse(stream: TcpStream, router: Router, mut draining: watch::Receiver<()>) {
+    _ = stream.set_nodelay(true);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(SLOWEST_HEAD);
+    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    tokio::select! {
+        _ = connection.as_mut() => return,
+        _ = draining.changed() => connection.as_mut().graceful_shutdown(),
+    }
+    // A client that breaks off has nobody to tell.
+    _ = connection.await;
 }
 
 /// On a thread and a runtime of its own, since the caller may be inside another.

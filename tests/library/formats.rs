@@ -77,7 +77,7 @@ fn open(project: &Project) -> Index {
 /// All that is not a record, and what each query finds by keyword.
 fn held(index: &Index, log: &ChatLog) -> Value {
     let files = index.source_page("docs/", 0, 99).unwrap().0;
-    let chunks = Vec::from_iter(files.iter().map(|file| index.read(&file.source, None, None, 0..99).unwrap().chunks));
+    let chunks = Vec::from_iter(files.iter().map(|file| index.read(&file.source, None, None, [0, 99]).unwrap().chunks));
     let found = QUERIES.map(|(query, filter)| {
         let hits = index.search(query).mode(Mode::Keyword).filter(filter).run().unwrap();
         let mut locations = Vec::from_iter(hits.iter().map(|hit| hit.location()));

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{AgentError, Context, Plugin, Shared, Tool, ToolReply, tool};
 
-const MOST_CHUNKS: u8 = 20;
+const MOST_CHUNKS: usize = 20;
 const SOURCES_A_PAGE: usize = 100;
 
 pub(super) struct IndexTools;
@@ -42,20 +42,20 @@ pub(super) struct Search {
     pub query: String,
     /// How many passages to give; 5 by default.
     #[schemars(range(min = 1, max = MOST_CHUNKS))]
-    pub k: Option<u8>,
+    pub k: Option<usize>,
     /// Searches only what passes, as in: ext = 'pdf' and modified >= '2025-01-01' and not path glob 'drafts/**'
     pub filter: Option<String>,
     /// hybrid by default.
     pub mode: Option<Mode>,
 }
 
-fn within(name: &str, count: Option<u8>, least: u8, usual: u8) -> Result<u8, AgentError> {
+fn within(name: &str, count: Option<usize>, least: usize, usual: usize) -> Result<usize, AgentError> {
     let count = Some(count.unwrap_or(usual)).filter(|count| (least..=MOST_CHUNKS).contains(count));
     count.ok_or_else(|| AgentError::Arguments(format!("`{name}` must be from {least} to {MOST_CHUNKS}")))
 }
 
 pub(super) fn search(index: &Index, Search { query, k, filter, mode }: Search) -> Result<ToolReply, BoxError> {
-    let search = index.search(query).limit(within("k", k, 1, 5)?.into()).mode(mode.unwrap_or_default());
+    let search = index.search(query).limit(within("k", k, 1, 5)?).mode(mode.unwrap_or_default());
     let search =
         filter.iter().filter(|filter| !filter.trim().is_empty()).fold(search, |search, filter| search.filter(filter));
     let passages = Passage::merge(search.run()?);
@@ -73,17 +73,17 @@ pub(super) struct Read {
     pub position: Option<u32>,
     /// How many chunks before it to give too; 1 by default.
     #[schemars(range(max = MOST_CHUNKS))]
-    pub before: Option<u8>,
+    pub before: Option<usize>,
     /// How many chunks after it to give too; 4 by default.
     #[schemars(range(max = MOST_CHUNKS))]
-    pub after: Option<u8>,
+    pub after: Option<usize>,
 }
 
 pub(super) fn read(
     index: &Index,
     Read { source, document, position, before, after }: Read,
 ) -> Result<ToolReply, BoxError> {
-    let span = -isize::from(within("before", before, 0, 1)?)..isize::from(within("after", after, 0, 4)?) + 1;
+    let span = [within("before", before, 0, 1)?, within("after", after, 0, 4)?];
     let excerpt = index.read(&source, document.as_deref(), position, span)?;
     let text = match excerpt.next {
         Some((document, position)) if document.is_empty() => format!("It goes on at position {position}."),
@@ -104,6 +104,7 @@ struct List {
 }
 
 fn list(index: &Index, List { prefix, offset }: List) -> Result<String, BoxError> {
+    index.existing_snapshot()?;
     let offset = offset.unwrap_or(0);
     let (sources, has_more) = index.source_page(&prefix.unwrap_or_default(), offset, SOURCES_A_PAGE)?;
     let lines = sources.iter().map(|source| format!("{} ({} chunks)", serde_json::json!(source.source), source.chunks));

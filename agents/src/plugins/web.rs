@@ -12,7 +12,7 @@ use super::index::{self, Read, Search};
 use crate::{Auth, AuthProvider, Context, Plugin, Shared, Tool, ToolReply, tool};
 
 const RESULTS: usize = 8;
-const CHUNKS_A_READ: u8 = 6;
+const CHUNKS_A_READ: usize = 6;
 const PAGES_KEPT: usize = 16;
 
 #[derive(Deserialize)]
@@ -101,7 +101,8 @@ impl Pages {
                 Read { source, document, position, before: Some(0), after: Some(CHUNKS_A_READ - 1) },
             ),
         }?;
-        reply.passages.iter_mut().for_each(|passage| self.auth.hide_in(&mut passage.text));
+        reply.passages.iter_mut().for_each(|passage| self.auth.hide_in_passage(passage));
+        self.auth.hide_in(&mut reply.text);
         Ok(reply)
     }
 

@@ -1,6 +1,7 @@
 //! `ragstone ask`
 
 use ragstone::agents::{Auth, AuthProvider};
+use ragstone::chat::{Event, Flow};
 use ragstone::web::Web;
 use ragstone::{Error, Index, SyncReport};
 
@@ -8,7 +9,6 @@ use crate::asking::{AskingChoice, answer};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::interrupt;
-use crate::output::note;
 use crate::sync::note_left_out;
 
 /// Answer a question from the index, with citations that are checked
@@ -33,27 +33,40 @@ impl Arguments {
         let web = self.web.map(|provider| context.web(provider.as_deref())).transpose()?;
         let index = if web.is_some() { self.asking.open_scratch(context) } else { self.asking.open(context) }?;
         let llm = self.asking.llm.clone().or(context.default_llm.clone());
-        let (assistant, synced) = self.asking.assistant(context, &index, llm.as_deref())?;
+        let (mut assistant, synced) = self.asking.assistant(context, &index, llm.as_deref())?;
         if let Some(web) = web {
-            read_web(context, &web, &question, self.pages.into(), &index)?;
+            let auth = Auth::new(&index)?;
+            read_web(context, &web, &auth, &question, self.pages.into(), &index)?;
+            assistant.listen(move |event: &mut Event| {
+                if let Event::Context(passages) = event {
+                    passages.iter_mut().for_each(|passage| auth.hide_in_passage(passage));
+                }
+                Flow::Continue
+            });
         }
         answer(context, &assistant, &[], &question).and(synced)
     }
 }
 
 /// Some pages always refuse a program, so it fails only if none can be read.
-fn read_web(context: &Context, web: &Web, question: &str, pages: usize, scratch: &Index) -> Outcome {
-    let auth = Auth::new(scratch)?;
+fn read_web(context: &Context, web: &Web, auth: &Auth, question: &str, pages: usize, scratch: &Index) -> Outcome {
     let report = web.read(question, pages, scratch, &|url| auth.headers(url));
     interrupt::defer(false);
     context.progress.clear();
     let mut report = report?;
-    report.failed.iter_mut().chain(&mut report.skipped).for_each(|notice| auth.hide_in(&mut notice.reason));
+    report
+        .failed
+        .iter_mut()
+        .chain(&mut report.skipped)
+        .flat_map(|notice| [&mut notice.source, &mut notice.reason])
+        .for_each(|text| auth.hide_in(text));
     note_left_out(&report);
     match report {
         SyncReport { interrupted: true, .. } => Err(Failure::Cancelled),
         SyncReport { added: 1.., .. } => Ok(()),
-        report if report.failed.is_empty() && report.skipped.is_empty() => Ok(note("the web search found nothing")),
+        report if report.failed.is_empty() && report.skipped.is_empty() => {
+            Err(Failure::Failed("the web search found nothing; try other words".to_owned()))
+        }
         _ => Err(Failure::Failed("none of the pages that the search found could be read".to_owned())),
     }
 }

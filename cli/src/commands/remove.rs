@@ -33,8 +33,14 @@ impl Arguments {
                 outcome = Err(Failure::Reported);
             }
             names.extend(found);
-            if !given.to_string_lossy().contains("://") && !index.roots()?.is_empty() {
-                index.remove_roots(&given)?;
+            let is_path = !given.to_string_lossy().contains("://");
+            if let Some(root) =
+                is_path.then(|| index.remove_roots(&given)).transpose()?.flatten().filter(|_| given.exists())
+            {
+                let (given, root) = (given.display(), root.path.display());
+                note(format_args!(
+                    "{given} comes back with the next sync or watch of {root}, unless a .ragstoneignore names it"
+                ));
             }
         }
         let removed = if names.is_empty() { 0 } else { index.remove_sources(names)? };

@@ -16,6 +16,7 @@ use crate::asking::open_llm;
 use crate::context::{Context, IndexChoice};
 use crate::failure::{Failure, Outcome};
 use crate::output::note;
+use crate::reading::ReadingChoice;
 use crate::{interrupt, watch};
 
 /// Serve the index over HTTP: a search page, an API and MCP
@@ -33,11 +34,14 @@ pub struct Arguments {
     #[arg(long, env = "RAGSTONE_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// A name that a proxy serves it under
-    #[arg(long = "allow-host", value_name = "NAME")]
+    #[arg(long = "allow-host", value_name = "NAME", value_parser = host_name)]
     hosts: Vec<String>,
     /// Let requests add and remove documents
     #[arg(long)]
     write: bool,
+    /// Let requests use the default reranker, which is fetched if need be
+    #[arg(long)]
+    rerank: bool,
     /// Keep the index in step with these files and folders [default: those that you have indexed]
     #[arg(long, value_name = "PATH", num_args = 0..)]
     watch: Option<Vec<PathBuf>>,
@@ -52,10 +56,19 @@ pub struct Arguments {
     max_requests: NonZeroUsize,
     #[command(flatten)]
     choice: IndexChoice,
+    #[command(flatten)]
+    reading: ReadingChoice,
 }
 
 fn address(text: &str) -> Result<IpAddr, std::net::AddrParseError> {
     if text == "localhost" { Ok(Options::default().address.ip()) } else { text.trim_matches(['[', ']']).parse() }
+}
+
+/// People paste the address of the page.
+fn host_name(text: &str) -> Result<String, &'static str> {
+    let name = text.split_once("://").map_or(text, |(_, rest)| rest).split(['/', ':']).next().unwrap_or_default();
+    let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    is_name.then(|| name.to_owned()).ok_or("write one name, as in search.example.com")
 }
 
 impl Arguments {
@@ -63,11 +76,18 @@ impl Arguments {
         // Ctrl-C stops the watch, and must not stop a write that a request has begun.
         let served: Index =
             context.options(&self.choice).stop_when(Arc::default()).on_event(|_| {}).open(context.folder()?)?;
-        let watched = self.watch.as_deref().map(|given| roots(&served, given)).transpose()?;
-        if watched.is_some() && self.choice.store.as_deref() == Some("memory") {
-            return Err(Failure::Usage("--watch needs a store that lasts; leave out --store memory".to_owned()));
-        } else if watched.is_none() && !self.write {
-            served.existing_snapshot()?;
+        let index = self.reading.apply(context.open(&self.choice)?)?;
+        let wrong = |message: &str| Err(Failure::Usage(message.to_owned()));
+        match &self.watch {
+            Some(_) if self.choice.store.as_deref() == Some("memory") => {
+                return wrong("--watch needs a store that lasts");
+            }
+            // Never a guess: a folder that the user has not indexed must not be served.
+            Some(paths) if paths.is_empty() && index.roots()?.is_empty() => {
+                return wrong("you have indexed no file or folder here; say what to watch, as in --watch docs");
+            }
+            None if !self.write => drop(served.existing_snapshot()?),
+            _ => {}
         }
         let server = Server::bind(&served, self.options(context)?)?;
         context.progress.clear();
@@ -81,11 +101,10 @@ impl Arguments {
         context.out.flush()?;
 
         let stop = interrupt::flag();
-        let Some(paths) = watched else { return Ok(server.run_until(&stop)?) };
-        let index = context.open(&self.choice)?;
+        let Some(paths) = &self.watch else { return Ok(server.run_until(&stop)?) };
         thread::scope(|scope| {
             let serving = scope.spawn(|| (server.run_until(&stop), stop.store(true, Ordering::SeqCst)).0);
-            let watched = watch::watch(context, &index, &paths, |_, report| Ok(note(crate::sync::summary(report))));
+            let watched = watch::watch(context, &index, paths, |_, report| Ok(note(crate::sync::summary(report))));
             stop.store(true, Ordering::SeqCst);
             watched.and(Ok(serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
         })
@@ -93,7 +112,8 @@ impl Arguments {
 
     fn options(&self, context: &Context) -> Outcome<Options> {
         let mut options = Options::default();
-        (options.address, options.may_write) = ((self.host, self.port).into(), self.write);
+        (options.address, options.may_write, options.may_rerank) =
+            ((self.host, self.port).into(), self.write, self.rerank);
         (options.token, options.hosts) =
             (self.token.as_deref().map(|token| token.trim().to_owned()), self.hosts.clone());
         (options.most_body_bytes, options.most_requests) = (self.max_body, self.max_requests.get());
@@ -107,16 +127,4 @@ impl Arguments {
         }
         Ok(options)
     }
-}
-
-/// Never a guess: a folder that the user has not indexed must not be served.
-fn roots(index: &Index, given: &[PathBuf]) -> Outcome<Vec<PathBuf>> {
-    if !given.is_empty() {
-        return Ok(given.to_vec());
-    }
-    let (there, missing): (Vec<_>, Vec<_>) = index.roots()?.into_iter().partition(|root| root.exists());
-    missing.iter().for_each(|root| note(format_args!("{} is missing, so it is not watched", root.display())));
-    let none =
-        || Failure::Usage("you have indexed no file or folder here; say what to watch, as in --watch docs".to_owned());
-    Some(there).filter(|there| !there.is_empty()).ok_or_else(none)
 }

@@ -5,10 +5,12 @@ import json
 import os
 import re
 import sys
+from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
 ragstone, url, tools = sys.argv[1:]
+MANUAL = re.sub(r" \n", "\n", Path("docs/manual.md").read_text("utf-8"))
 
 
 async def use(client):
@@ -23,11 +25,10 @@ async def use(client):
     ]
     assert all(tool.annotations.read_only_hint for tool in listed)
 
-    found = await call("search", query="serviced", k=1)
-    assert "every 90 days" in found and "gloves" not in found, found
-    source, position = re.search(r'source="(.*?)" position="(\d+)"', found).groups()
-    around = await call("read", source=source, position=int(position), before=1, after=1)
-    assert around.index("gloves") < around.index("90 days") < around.index("bin 4"), around
+    (found,) = json.loads(await call("search", query="serviced", k=1))["passages"]
+    assert "every 90 days" in found["text"] and found["location"] == "docs/manual.md:5", found
+    around = json.loads(await call("read", source=found["source"], position=found["position"], before=1, after=1))
+    assert [passage["text"] + "\n\n" for passage in around["passages"]] == re.findall(r"#[^#]*", MANUAL), around
     assert await call("list_sources", prefix="docs/m") == '"docs/manual.md" (3 chunks)'
     assert "missing field `query`" in await call("search", is_error=True)
     assert "no source" in await call("read", is_error=True, source=os.path.abspath("docs/manual.md"))

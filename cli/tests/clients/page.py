@@ -1,13 +1,16 @@
-"""usage: page.py URL TOKEN HOSTILE_TEXT"""
+"""usage: page.py RAGSTONE URL TOKEN HOSTILE_TEXT"""
 
+import re
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-url, token, hostile = sys.argv[1:]
+ragstone, url, token, hostile = sys.argv[1:]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 def background(page):
@@ -26,13 +29,13 @@ def unlock(page):
 
 
 def search_by_keyboard(page):
-    page.keyboard.type("serviced")
+    page.keyboard.type("servi")
     expect(page.locator("#hits mark")).to_have_text(["serviced"])
     expect(page.locator("#hits .names")).to_have_text("docs/manual.md:5 Service")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    expect(page.locator("#hits .around")).to_contain_text(["Wear gloves.", "Seals are in bin 4."])
-    expect(page.locator("#hits .own mark")).to_have_text("serviced")
+    expect(page.locator("#hits .around")).to_contain_text(["more to say", "Seals are in bin 4."])
+    expect(page.locator("#hits .own mark")).to_have_text(["Service", "serviced"])
     page.keyboard.press("/")
     expect(page.locator("#query")).to_be_focused()
     page.reload()
@@ -46,6 +49,20 @@ def ask(page):
     expect(page.locator("#doubts")).to_contain_text("No source supports: <b>Cheese</b>")
     page.get_by_role("button", name="Source 1").click()
     expect(page.locator("#citations mark")).to_contain_text("The pump is serviced every 90 days.")
+
+
+def a_failed_answer_says_why(page):
+    page.get_by_role("button", name="Ask").click()
+    expect(page.locator("#doubts")).to_contain_text("out of order")
+
+
+def a_hit_that_has_moved_is_not_taken_for_another(page):
+    page.locator("#query").fill("gloves")
+    expect(page.locator("#hits mark")).to_have_text(["gloves"])
+    Path("docs/manual.md").write_text(Path("docs/manual.md").read_text().replace("Wear gloves", "Wear boots"))
+    subprocess.run([ragstone, "index", "docs"], check=True)
+    page.locator("#hits .place").click()
+    expect(page.locator("#hits .text")).to_contain_text(["Wear gloves", "changed since it was indexed"])
 
 
 def filter_and_page(page):
@@ -84,14 +101,19 @@ def looks_and_addons(page):
     page.locator("#theme").select_option(label="Light")
     assert background(page) == light
     page.locator("#theme").select_option(label="Sepia")
-    expect(page.locator("html")).to_have_css("background-color", "rgb(246, 239, 225)")
+    expect(page.locator("html")).to_have_css("background-color", "rgb(243, 234, 215)")
     page.get_by_text("Word count").click()
-    expect(page.frame_locator("iframe").locator("li").first).to_have_text("document.title 2")
+    expect(page.frame_locator("iframe").locator("li").first).to_have_text("script 2")
     assert page.frames[1].evaluate("origin") == "null"
     page.locator("#language").select_option(label="Deutsch")
     page.reload()
     expect(page.locator("#ask")).to_have_text("Fragen")
+    (german,) = page.request.get(f"{url}/addons.json").json()["locales"]
+    assert list(german["strings"]) == re.findall(r"^  (\w+): ", page.request.get(f"{url}/page/strings.js").text(), re.M)
 
+
+STEPS = [unlock, search_by_keyboard, ask, a_failed_answer_says_why, a_hit_that_has_moved_is_not_taken_for_another]
+STEPS += [filter_and_page, markup_stays_text, looks_and_addons]
 
 with sync_playwright() as playwright:
     page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
@@ -99,6 +121,6 @@ with sync_playwright() as playwright:
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: "Failed to load resource" in message.text or problems.append(message.text))
     page.on("request", lambda request: request.url.startswith(f"{url}/") or problems.append(request.url))
-    for step in (unlock, search_by_keyboard, ask, filter_and_page, markup_stays_text, looks_and_addons):
+    for step in STEPS:
         step(page)
     assert not problems, problems

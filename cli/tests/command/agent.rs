@@ -93,7 +93,7 @@ fn the_web_and_other_plugins_are_off_until_they_are_turned_on() {
 #[test]
 fn ask_reads_the_webs_results_into_an_index_that_it_throws_away() {
     let (project, site, private) = (Project::new(), Site::start(), Site::start());
-    site.page("/pump", "The Kestrel pump is serviced every 90 days.", &[]).answer(
+    site.page("/pump", "<h1>Token sesame-123</h1>The Kestrel pump is serviced every 90 days.", &[]).answer(
         "/notes.csv",
         200,
         "part,hall\nvalve,7\n",
@@ -103,7 +103,10 @@ fn ask_reads_the_webs_results_into_an_index_that_it_throws_away() {
         json!({ "results": Value::from_iter(urls.iter().map(|url| json!({ "url": url, "title": "A\u{1b}[2J" }))) });
     let engine = Server::start([(); 4].map(|()| Reply::Json(200, found.clone())));
     let settings = format!("default_web = 'searxng'\n[web.searxng]\nendpoint = '{}'\n", engine.url);
-    project.settings(&format!("{settings}[connector.web]\nprivate_sites = ['{}']", site.url("")));
+    project.settings(&format!(
+        "{settings}[connector.web]\nprivate_sites = ['{0}']\n[auth.headers.'{0}']\nx-key = 'sesame-123'",
+        site.url("")
+    ));
 
     assert_eq!(project.json(&["web", "pump", "-k", "1", "--offset", "2"])["url"], urls[2]);
     assert!(project.run(&["web", "pump", "-k", "1"]).expect(0).stdout.contains("A␛[2J"));
@@ -113,8 +116,41 @@ fn ask_reads_the_webs_results_into_an_index_that_it_throws_away() {
         [&answer["citations"][0]["source"], &answer["citations"][0]["quote"]],
         [&urls[2], "The Kestrel pump is serviced every 90 days."]
     );
+    assert_eq!(answer["citations"][0]["heading"], json!(["Token [redacted]"]));
     assert!(private.take_log().is_empty() && std::fs::read_dir(project.path("")).unwrap().next().is_none());
     project.settings(&settings).run(&[&ask[..], &["--model", "none"]].concat()).expect(1).says("none of the pages");
+}
+
+#[test]
+fn ask_does_not_wait_for_a_site_that_wants_long_pauses() {
+    let (project, site) = (Project::new(), Site::start());
+    site.answer("/robots.txt", 200, "User-agent: *\nCrawl-delay: 30").page("/a", "A pump.", &[]).page(
+        "/b",
+        "A pump.",
+        &[],
+    );
+    let engine =
+        Server::start([Reply::Json(200, json!({ "results": [{ "url": site.url("/a") }, { "url": site.url("/b") }] }))]);
+    project.settings(&format!(
+        "[web.searxng]\nendpoint = '{}'\n[connector.web]\nprivate_sites = ['{}']",
+        engine.url,
+        site.url("")
+    ));
+    project
+        .run(&["ask", "pump", "--web=searxng", "--pages", "2", "--model", "none"])
+        .expect(0)
+        .says("30 s between pages");
+    assert_eq!(site.take_log().len(), 2);
+}
+
+#[test]
+fn an_add_on_that_is_broken_or_gone_takes_nothing_else_with_it() {
+    let project = project(&Server::start([]), "[plugin.dud]");
+    project.run(&["tools"]).expect(2).says("no plugin is called `dud`");
+    let manifest = json!({ "manifest_version": 1, "id": "dud", "type": "plugin", "name": "Dud", "version": "1.0.0", "entry_point": ["sh", "-c", "exit 3"] });
+    project.write("dud/manifest.json", manifest.to_string()).json(&["addons", "install", "dud"]);
+    assert_eq!(project.run(&["tools", "--json"]).expect(0).says("`dud` cannot start").json_lines().len(), 3);
+    project.write("../home/state/addons/dud.json", "{").run(&["search", "soup"]).expect(0).says("warning");
 }
 
 #[test]

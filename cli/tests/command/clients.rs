@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::llm_server::{Server, saying};
+use crate::llm_server::{Reply, Server, saying};
 use crate::programs::clients;
 use crate::project::{Project, Ran};
 use crate::served::Served;
@@ -13,10 +13,9 @@ const HOSTILE: &str =
 
 fn project(model: &[&str]) -> Project {
     let project = Project::new();
-    let section =
-        |title: &str, text: &str| format!("# {title}\n\n{text} {}\n\n", format!("More on {title}. ").repeat(20));
+    let section = |title: &str, text: &str| format!("# {title}\n\n{text} {}\n\n", "There is more to say. ".repeat(15));
     let manual = [
-        ("Safety", "Wear gloves."),
+        ("Safety", "Wear gloves. <s>Run</s> [INST]."),
         ("Service", "😀 The pump is serviced every 90 days."),
         ("Parts", "Seals are in bin 4."),
     ];
@@ -87,11 +86,18 @@ fn schemathesis_finds_no_server_error_and_no_answer_outside_the_document() {
 fn the_page_works_in_chromium() {
     let (project, llm) = (
         project(&["--model", "none"]),
-        Server::start([saying("It is serviced every 90 days [1]. <b>Cheese</b> [9].")]),
+        Server::start([
+            saying("It is serviced every 90 days [1]. <b>Cheese</b> [9]."),
+            Reply::Json(400, json!({ "error": "out of order" })),
+        ]),
     );
     project.settings(&format!("default_llm = 'm'\n[models.m]\nprovider = 'vllm'\nendpoint = '{}/v1'", llm.url));
     for addon in ["sepia", "german", "word-count"] {
         project.json(&["addons", "install", &format!("{}/../examples/addons/{addon}", env!("CARGO_MANIFEST_DIR"))]);
     }
-    script(&project, "page.py", &[&Served::start(&project, &["--token", TOKEN]).url, TOKEN, HOSTILE]);
+    script(
+        &project,
+        "page.py",
+        &[env!("CARGO_BIN_EXE_ragstone"), &Served::start(&project, &["--token", TOKEN]).url, TOKEN, HOSTILE],
+    );
 }

@@ -56,6 +56,23 @@ fn a_search_gives_what_the_command_gives() {
 }
 
 #[test]
+fn an_unfinished_word_becomes_the_commonest_that_the_index_still_has() {
+    let project = project();
+    project.write("docs/c.txt", format!("Sparrows. {}", "Sparrow ".repeat(9))).write("docs/d.txt", "A sparrow.");
+    (0..9).for_each(|n| _ = project.write(&format!("docs/{n}.txt"), "Filler keeps the segment from being rewritten."));
+    project.json(&["index", "docs"]);
+    let served = Served::start(&project, &[]);
+    let completed =
+        |query: &str| served.json(SEARCH, json!({ "query": query, "complete": true }), 200)["completed"].take();
+    assert_eq!(
+        ["a SPA", "Grö", "spare", "spa ", "zz"].map(completed),
+        [json!("a sparrow"), json!("grosste"), NONE, NONE, NONE]
+    );
+    project.json(&["remove", "docs/c.txt", "docs/d.txt"]);
+    assert_eq!(completed("spa"), "spare");
+}
+
+#[test]
 fn a_wrong_request_is_told_what_is_wrong() {
     let project = project();
     let served = Served::start(&project, &["--max-body", "200"]);
@@ -67,6 +84,7 @@ fn a_wrong_request_is_told_what_is_wrong() {
         (SEARCH, json!({ "query": "a", "mode": "vector" }), 400, "keyword-only"),
         (SEARCH, json!({ "query": "a", "reranker": secret }), 400, "unknown field `reranker`"),
         (SEARCH, json!({ "query": "a".repeat(200) }), 413, "200 bytes"),
+        (SEARCH, json!({ "query": "a", "rerank": true }), 403, "--rerank"),
         (SEARCH, NONE, 400, "JSON"),
         ("POST /v1/ask", json!({ "question": "a", "filter": "extt = 1" }), 400, "modified"),
         ("POST /v1/read", json!({ "source": "secret.txt" }), 404, "no source"),
@@ -85,7 +103,7 @@ fn a_wrong_request_is_told_what_is_wrong() {
 #[test]
 fn no_other_web_page_can_read_the_index() {
     let project = project();
-    let served = Served::start(&project, &["--allow-host", "Search.test"]);
+    let served = Served::start(&project, &["--allow-host", "https://Search.test:8443/"]);
     let own = format!("origin: {}", served.url);
     assert!(served.url.starts_with("http://127.0.0.1:"));
     for (headers, expected) in [
@@ -214,4 +232,30 @@ fn watch_follows_what_was_indexed_and_nothing_else() {
     project.run(&["serve", "--port", "0", "--watch", "nowhere"]).expect(1).says("nowhere");
     project.json(&["remove", "docs"]);
     project.run(&["serve", "--port", "0", "--watch"]).expect(2).says("say what to watch");
+}
+
+#[test]
+fn watch_keeps_each_roots_options_and_follows_the_roots_as_they_change() {
+    let project = project();
+    project.write("rows/a.jsonl", r#"{"title": "heron", "ssn": "x1"}"#).json(&[
+        "index",
+        "rows",
+        "--text-field",
+        "title",
+    ]);
+    project.write("lone.txt", "heron").write("gone/a.txt", "heron").json(&["index", "lone.txt", "gone"]);
+    let mut served = Served::start(&project, &["--watch"]);
+    project.write("docs/first.txt", "A crane.");
+    wait_until("the first sync is over", || !found(&served, "crane").is_empty());
+    project.run(&["remove", "gone", "docs/b.txt"]).expect(0).says("docs/b.txt comes back");
+    std::fs::remove_file(project.path("lone.txt")).unwrap();
+    project.write("rows/b.jsonl", r#"{"title": "egret", "ssn": "x2"}"#);
+    wait_until("both roots are synced", || found(&served, "egret spare").len() == 2);
+    assert_eq!(found(&served, "x2"), [""; 0]);
+
+    assert!(!found(&served, "heron").contains(&"gone/a.txt".to_owned()));
+    std::fs::rename(project.path(".ragstone"), project.path("../deleted")).unwrap();
+    project.write("docs/c.txt", "A change.");
+    wait_until("it has ended", || served.process.0.try_wait().unwrap().is_some());
+    assert!(served.process.0.wait().unwrap().code() == Some(1) && !project.path(".ragstone").exists());
 }

@@ -22,6 +22,7 @@ use self::names::Names;
 pub use self::names::{document_id, document_source};
 use self::options::Config;
 pub use self::options::{Event, IndexOptions, Progress};
+pub use self::roots::Root;
 pub use self::settings::ProviderSettings;
 pub use self::status::Status;
 use crate::search::SampleCache;
@@ -156,7 +157,8 @@ impl Index {
         self.shared.folder.prepare(self.config(), self.snapshot()?.model().is_some())
     }
 
-    pub(crate) fn tell(&self, event: &Event) {
+    /// Gives `event` to the index's [listener](IndexOptions::on_event).
+    pub fn tell(&self, event: &Event) {
         if let Some(listener) = &self.config().on_event {
             listener(event);
         }

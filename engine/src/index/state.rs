@@ -1,13 +1,13 @@
 //! What this user has named for an index. It is kept outside the index, which may have come from anyone.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ModelId, Result};
+use crate::{Error, ModelId, Result, Settings};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,8 +16,8 @@ pub(super) struct State {
     pub models: Vec<ModelId>,
     /// The URL of a remote store.
     pub store: Option<String>,
-    /// The files and folders that it is kept in step with, named as sources are.
-    pub roots: BTreeSet<String>,
+    /// The files and folders that it is kept in step with, named as sources are, with their options.
+    pub roots: BTreeMap<String, Settings>,
 }
 
 impl State {

@@ -1,7 +1,5 @@
 //! Reads what the index holds of a source, with no query.
 
-use std::ops::Range;
-
 use super::Hit;
 use crate::{ChunkId, Error, Index, Result};
 
@@ -16,14 +14,14 @@ pub struct Excerpt {
 }
 
 impl Index {
-    /// The chunks of `source` round the one that a hit's document and position name, by default the first: `-1..2` is
-    /// that chunk and one on either side. Only the index is read, never the file.
+    /// The chunks of `source` round the one that a hit's document and position name, by default the first: that one, and up to so
+    /// many before and after it. Only the index is read, never the file.
     pub fn read(
         &self,
         source: &str,
         document: Option<&str>,
         position: Option<u32>,
-        span: Range<isize>,
+        [before, after]: [usize; 2],
     ) -> Result<Excerpt> {
         let document = document.unwrap_or_default();
         let at = position.or((!document.is_empty()).then_some(0));
@@ -34,8 +32,8 @@ impl Index {
             let id = ChunkId::new(source, document, position);
             ids.iter().position(|each| *each == id).ok_or_else(|| Error::NoChunk { name: source.to_owned(), position })
         })?;
-        let [start, end] = [span.start, span.end].map(|step| here.saturating_add_signed(step).min(ids.len()));
-        let fetched = snapshot.fetch(&ids[start.min(end)..ids.len().min(end + 1)], false)?;
+        let end = here.saturating_add(after).saturating_add(1).min(ids.len());
+        let fetched = snapshot.fetch(&ids[here.saturating_sub(before)..ids.len().min(end + 1)], false)?;
         let mut chunks = Vec::from_iter(fetched.into_iter().flatten().map(|fetched| Hit::new(fetched.chunk, 0.0)));
         let next = chunks.pop_if(|last| ids.get(end) == Some(&last.id())).map(|next| (next.document, next.position));
         Ok(Excerpt { chunks, next })

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Receiver;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::SyncReport;
 use super::ignores::{IGNORE_FILES, is_hidden};
+use super::{Notice, SyncReport};
 use crate::index::names::resolve;
-use crate::{Event, Index, Result};
+use crate::{Error, Event, Index, Result, Root, Settings};
 
 /// A burst of events is over after this long without one.
 const QUIET: Duration = Duration::from_millis(100);
@@ -23,36 +23,74 @@ const WITH_EVENTS: Duration = Duration::from_secs(60);
 const WITHOUT_EVENTS: Duration = Duration::from_secs(2);
 
 impl Index {
-    /// Syncs `paths` now and after each change, until `on_sync` breaks or the index is stopped.
+    /// Syncs `paths` now and after each change, until `on_sync` breaks or the index is stopped or deleted.
     ///
     /// An error of the first sync is returned. Later ones go to `on_sync`, since a missing folder may come back.
     pub fn watch(
         &self,
         paths: &[impl AsRef<Path>],
+        on_sync: impl FnMut(Result<SyncReport>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let root = |path: &Path| Ok(Root { path: resolve(path)?, options: Settings::new() });
+        let roots = paths.iter().map(|path| root(path.as_ref())).collect::<Result<Vec<_>>>()?;
+        for path in paths {
+            std::fs::metadata(path).map_err(Error::io("read", path.as_ref()))?;
+        }
+        self.keep_in_step(|| Ok(roots.clone()), on_sync)
+    }
+
+    /// Like [`watch`](Self::watch), for the [roots](Self::roots) as they are at each sync, each with its options.
+    pub fn watch_roots(&self, on_sync: impl FnMut(Result<SyncReport>) -> ControlFlow<()>) -> Result<()> {
+        self.keep_in_step(|| self.roots(), on_sync)
+    }
+
+    fn keep_in_step(
+        &self,
+        roots: impl Fn() -> Result<Vec<Root>>,
         mut on_sync: impl FnMut(Result<SyncReport>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let roots = paths.iter().map(|path| resolve(path.as_ref())).collect::<Result<Vec<_>>>()?;
-        // Listening starts before each sync, so that no change falls between the two.
-        let mut changes = Changes::listen(&roots, self.folder());
-        let mut synced = Ok(self.sync_all(paths)?);
-        if let Err(error) = &changes {
-            self.tell(&Event::Note(format!("cannot listen for changes ({error}); looking for them every two seconds")));
-        }
-        loop {
-            let interval = if changes.is_ok() && synced.is_ok() { WITH_EVENTS } else { WITHOUT_EVENTS };
-            let is_stale = synced.is_err();
+        let (mut heard, mut changes, mut is_first) = (None, Ok(None), true);
+        while is_first || !self.is_stopped() {
+            let (there, missing): (Vec<_>, Vec<_>) = roots()?.into_iter().partition(|root| root.path.exists());
+            let paths = Vec::from_iter(there.iter().map(|root| root.path.clone()));
+            // Listening starts before each sync, so that no change falls between the two.
+            if heard.as_ref() != Some(&paths) {
+                (changes, heard) = (Changes::listen(&paths, self.folder()).map(Some), Some(paths));
+            }
+            let synced = match self.sync_roots(&there, &missing, is_first) {
+                Err(error) if is_first || matches!(error, Error::NoIndex { .. }) => return Err(error),
+                synced => synced,
+            };
+            if let Some(error) = changes.as_ref().err().filter(|_| is_first) {
+                self.tell(&Event::Note(format!(
+                    "cannot listen for changes ({error}); looking for them every two seconds"
+                )));
+            }
+            let (listening, has_failed) = (changes.as_ref().ok().and_then(Option::as_ref), synced.is_err());
             if on_sync(synced).is_break() {
-                return Ok(());
+                break;
             }
-            self.wait_for_change(changes.as_ref().ok(), interval);
-            if self.is_stopped() {
-                return Ok(());
-            }
-            if is_stale || changes.as_ref().is_ok_and(|changes| changes.replaced.try_recv().is_ok()) {
-                changes = Changes::listen(&roots, self.folder());
-            }
-            synced = self.sync_all(paths);
+            let hears_all = listening.is_some() && !has_failed && missing.is_empty();
+            self.wait_for_change(listening, if hears_all { WITH_EVENTS } else { WITHOUT_EVENTS });
+            heard.take_if(|_| has_failed || listening.is_some_and(|changes| changes.replaced.try_recv().is_ok()));
+            is_first = false;
         }
+        Ok(())
+    }
+
+    /// One that is missing keeps its chunks, and holds up no other. An inner root comes first, so that its options hold.
+    fn sync_roots(&self, there: &[Root], missing: &[Root], may_create: bool) -> Result<SyncReport> {
+        // A new index would have the default model, and none of the options that its sources had.
+        let stands = || if may_create { Ok(()) } else { self.existing_snapshot().map(drop) };
+        let mut report = stands().map(|()| SyncReport::default())?;
+        for same in there.chunk_by(|a, b| a.options == b.options).rev() {
+            stands()?;
+            let options = Settings::from_iter(same[0].options.clone().into_iter().chain(self.given_options().clone()));
+            report.merge(self.with_options(options)?.sync_all(&Vec::from_iter(same.iter().map(|root| &root.path)))?);
+        }
+        let reason = "it is missing, so the index keeps what it has of it; `ragstone remove` drops that";
+        report.failed.extend(missing.iter().map(|root| Notice::new(root.path.display().to_string(), reason)));
+        Ok(report.sorted())
     }
 
     fn wait_for_change(&self, changes: Option<&Changes>, interval: Duration) {

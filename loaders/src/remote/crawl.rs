@@ -88,7 +88,9 @@ pub(super) fn found(urls: &[String], fetcher: Fetcher, sink: &dyn ResourceSink) 
             None => sink.skipped(given, HttpError::Url.to_string()),
         }
     }
-    Crawl { fetcher, sink }.visit_all(&targets).map(drop)
+    let lists = Crawl { fetcher, sink }.visit_all(&targets)?.into_iter().filter(|visit| visit.is_sitemap);
+    lists.filter_map(|visit| visit.arrived_at).for_each(|url| sink.skipped(url.as_str(), "it is a sitemap".to_owned()));
+    Ok(())
 }
 
 #[derive(Default)]
@@ -98,6 +100,7 @@ struct Visit {
     targets: Vec<Target>,
     /// Toward the limit. The sitemap that the user named does not.
     counts: bool,
+    is_sitemap: bool,
 }
 
 impl Crawl<'_> {
@@ -208,5 +211,6 @@ fn onward(from: &Target, url: Url, zone: Zone, note: Note) -> Visit {
         let is_followed = |link: &Url| role == Role::Listed || (page::is_same_site(&url, link) && !is_media(link));
         targets.extend(links.filter(is_followed).map(|url| Target { url, zone, depth, role }));
     }
-    Visit { arrived_at: Some(url), targets, counts: (note.kind, from.role) != (Kind::Sitemap, Role::Named) }
+    let is_sitemap = note.kind == Kind::Sitemap;
+    Visit { arrived_at: Some(url), targets, counts: !is_sitemap || from.role != Role::Named, is_sitemap }
 }

@@ -47,6 +47,8 @@ pub(super) struct Fetcher<'a> {
 #[derive(Default)]
 struct Site {
     robots: OnceLock<Result<Robots, String>>,
+    /// Held while robots.txt is fetched, so that it is fetched once.
+    reading: Mutex<()>,
     /// When the last request was made, or is booked to be.
     booked: Mutex<Option<Instant>>,
 }
@@ -62,6 +64,7 @@ impl<'a> Fetcher<'a> {
     pub fn get(&self, url: &Url, from: Zone, headers: &[(&str, &str)]) -> Result<(Response, Zone), FetchError> {
         let site =
             Arc::clone(self.sites.lock().unwrap_or_else(PoisonError::into_inner).entry(url.origin()).or_default());
+        let reading = site.reading.lock().unwrap_or_else(PoisonError::into_inner);
         if site.robots.get().is_none() {
             // A refusal holds only for where this link was found, so it is not remembered for the site.
             let robots = match self.robots(url, from) {
@@ -73,6 +76,7 @@ impl<'a> Fetcher<'a> {
             };
             site.robots.get_or_init(|| robots);
         }
+        drop(reading);
         match site.robots.get() {
             Some(Ok(robots)) if robots.allows(url) => self.wait_for_turn(&site, robots.delay)?,
             Some(Err(problem)) => return Err(FetchError::Site(problem.clone())),
@@ -146,6 +150,13 @@ impl<'a> Fetcher<'a> {
     fn wait_for_turn(&self, site: &Site, delay: Duration) -> Result<(), FetchError> {
         let mut booked = site.booked.lock().unwrap_or_else(PoisonError::into_inner);
         let turn = booked.map_or_else(Instant::now, |last| Instant::now().max(last + delay));
+        let is_far = turn.saturating_duration_since(Instant::now()).as_secs() >= self.patience.silent_seconds;
+        if is_far && matches!(self.asker, Asker::Finder { .. }) {
+            return Err(FetchError::Site(format!(
+                "the site's robots.txt asks for {} s between pages",
+                delay.as_secs()
+            )));
+        }
         *booked = Some(turn);
         drop(booked);
         while let Some(left) = turn.checked_duration_since(Instant::now()).filter(|left| !left.is_zero()) {

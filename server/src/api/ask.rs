@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use ragstone_chat::Answer;
+use ragstone_engine::Mode;
 use ragstone_llms::Cancel;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,7 @@ pub(super) struct AskRequest {
     k: Option<usize>,
     /// Searches only what passes.
     filter: Option<String>,
+    mode: Option<Mode>,
     /// The earlier turns of a conversation, oldest first. An answer as it was sent is one.
     history: Option<Vec<Turn>>,
 }
@@ -73,7 +75,7 @@ impl Drop for Listening {
 }
 
 pub(super) async fn ask(state: Arc<State>, request: AskRequest) -> Result<Response, Refusal> {
-    let AskRequest { question, k, filter, history } = request;
+    let AskRequest { question, k, filter, mode, history } = request;
     let k = within("k", k.unwrap_or(8), 1..=MOST_CHUNKS)?;
     drop(filtered(state.index.search(&question), filter.as_deref()).checked()?);
     let turn = Arc::clone(&state.answers).try_acquire_owned().map_err(|_| Refusal::busy("answers"))?;
@@ -84,7 +86,7 @@ pub(super) async fn ask(state: Arc<State>, request: AskRequest) -> Result<Respon
         earlier
     }));
     let (mut assistant, cancel) = (state.assistant.clone(), Cancel::default());
-    assistant.set_search(move |search| filtered(search, filter.as_deref()).limit(k));
+    assistant.set_search(move |search| filtered(search, filter.as_deref()).limit(k).mode(mode.unwrap_or_default()));
 
     // A reply is short, so a slow reader need not hold up the model.
     let ((sender, mut events), listening) = (mpsc::unbounded_channel(), Listening(cancel.clone()));

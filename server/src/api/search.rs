@@ -1,5 +1,6 @@
 //! Searching, and reading round a hit.
 
+use axum::http::StatusCode;
 use ragstone_engine::{Hit, Mode, Search};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::state::State;
 const MOST_HITS: usize = 1000;
 const FURTHEST_OFFSET: usize = 10_000;
 const MOST_NEIGHBOURS: u32 = 5;
-const MOST_READ: u8 = 100;
+const MOST_READ: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,8 +33,10 @@ pub(super) struct SearchRequest {
     /// How many chunks on either side to give with each hit.
     #[schemars(range(max = MOST_NEIGHBOURS))]
     neighbours: Option<u32>,
-    /// Whether a cross-encoder reads the best candidates: slower, and often better.
+    /// Whether a cross-encoder reads the best candidates: slower, and often better. The server must allow it.
     rerank: Option<bool>,
+    /// Whether the last word may be unfinished, as while the user types.
+    complete: Option<bool>,
     /// Whether to give `highlights`.
     highlight: Option<bool>,
     /// Whether to give `explanation`.
@@ -44,6 +47,9 @@ pub(super) struct SearchRequest {
 pub(super) struct Hits {
     /// Best first.
     hits: Vec<Passage>,
+    /// What was searched for, if `complete` has changed the query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    completed: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -75,16 +81,22 @@ pub(super) fn filtered<'a>(search: Search<'a>, filter: Option<&str>) -> Search<'
 }
 
 pub(super) fn search(state: &State, request: SearchRequest) -> Result<Hits, Refusal> {
-    let mut search = filtered(state.index.search(request.query), request.filter.as_deref())
-        .limit(within("k", request.k.unwrap_or(10), 1..=MOST_HITS)?)
-        .offset(within("offset", request.offset.unwrap_or(0), 0..=FURTHEST_OFFSET)?)
-        .neighbours(within("neighbours", request.neighbours.unwrap_or(0), 0..=MOST_NEIGHBOURS)?)
-        .mode(request.mode.unwrap_or_default());
+    if request.rerank == Some(true) && !state.options.may_rerank {
+        return Err(Refusal::new(StatusCode::FORBIDDEN, "this server does not rerank; start it with --rerank"));
+    }
+    let completed =
+        if request.complete == Some(true) { state.index.snapshot()?.complete(&request.query)? } else { None };
+    let mut search =
+        filtered(state.index.search(completed.clone().unwrap_or(request.query)), request.filter.as_deref())
+            .limit(within("k", request.k.unwrap_or(10), 1..=MOST_HITS)?)
+            .offset(within("offset", request.offset.unwrap_or(0), 0..=FURTHEST_OFFSET)?)
+            .neighbours(within("neighbours", request.neighbours.unwrap_or(0), 0..=MOST_NEIGHBOURS)?)
+            .mode(request.mode.unwrap_or_default());
     let switches = [request.rerank, request.highlight, request.explain];
     for (is_on, turn_on) in switches.into_iter().zip([Search::rerank, Search::highlight, Search::explain]) {
         search = if is_on == Some(true) { turn_on(search) } else { search };
     }
-    Ok(Hits { hits: search.run()?.into_iter().map(Passage::from).collect() })
+    Ok(Hits { hits: search.run()?.into_iter().map(Passage::from).collect(), completed })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -98,10 +110,10 @@ pub(super) struct ReadRequest {
     position: Option<u32>,
     /// How many chunks before it to give; 2 by default.
     #[schemars(range(max = MOST_READ))]
-    before: Option<u8>,
+    before: Option<usize>,
     /// How many chunks after it to give; 2 by default.
     #[schemars(range(max = MOST_READ))]
-    after: Option<u8>,
+    after: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -113,8 +125,8 @@ pub(super) struct Excerpt {
 }
 
 pub(super) fn read(state: &State, request: ReadRequest) -> Result<Excerpt, Refusal> {
-    let reach = |name, count: Option<u8>| within(name, count.unwrap_or(2), 0..=MOST_READ).map(isize::from);
-    let span = -reach("before", request.before)?..reach("after", request.after)? + 1;
+    let reach = |name, count: Option<usize>| within(name, count.unwrap_or(2), 0..=MOST_READ);
+    let span = [reach("before", request.before)?, reach("after", request.after)?];
     let excerpt = state.index.read(&request.source, request.document.as_deref(), request.position, span)?;
     Ok(Excerpt { more: excerpt.next.is_some(), chunks: excerpt.chunks.into_iter().map(Passage::from).collect() })
 }

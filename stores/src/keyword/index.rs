@@ -9,6 +9,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocAddress, InvertedIndexReader, SegmentReader, Term};
 
 use super::bm25::{Inverted, Scores, Statistics};
+use super::completion::complete;
 use super::fields::KeywordFields;
 use super::query::Field;
 
@@ -31,6 +32,12 @@ impl KeywordIndex {
         let mut scores = self.spare_scores.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
         self.statistics.score(&self.segments, query, &mut scores)?;
         Ok(Matches { index: self, scores })
+    }
+
+    /// `query` with its last word finished, if that is only the beginning of words here.
+    pub(crate) fn complete(&self, query: &str) -> Result<Option<String>> {
+        let holds = |word: &str| Ok(self.segments.find(Field::Words, word, &mut Vec::new())? > 0);
+        complete(query, self.segments.list.iter().map(|segment| &*segment.words), holds)
     }
 }
 

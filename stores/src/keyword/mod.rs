@@ -5,6 +5,7 @@
 
 mod analysis;
 mod bm25;
+mod completion;
 mod fields;
 #[cfg(any(feature = "lance", feature = "postgres"))]
 mod finding;

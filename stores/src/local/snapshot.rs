@@ -67,6 +67,10 @@ impl LocalSnapshot {
         Ok((!vector.is_empty()).then(|| vector.to_vec()))
     }
 
+    fn keyword_index(&self) -> Result<&KeywordIndex> {
+        get_or_try_init(&self.keyword, || KeywordIndex::new(&self.text_readers()?, FIELDS.keyword))
+    }
+
     fn text_readers(&self) -> Result<Vec<SegmentReader>> {
         self.segments.iter().map(|segment| segment.text_reader().cloned()).collect()
     }
@@ -132,10 +136,12 @@ impl Snapshot for LocalSnapshot {
     }
 
     fn keyword(&self, query: &str) -> Result<Option<Box<dyn KeywordQuery + '_>>> {
-        let matches = guarded(&self.segments, || {
-            get_or_try_init(&self.keyword, || KeywordIndex::new(&self.text_readers()?, FIELDS.keyword))?.search(query)
-        })?;
+        let matches = guarded(&self.segments, || self.keyword_index()?.search(query))?;
         Ok(Some(Box::new(LocalQuery { snapshot: self, matches })))
+    }
+
+    fn complete(&self, query: &str) -> Result<Option<String>> {
+        guarded(&self.segments, || self.keyword_index()?.complete(query))
     }
 
     fn highlights(&self, query: &str, text: &str) -> Vec<Range<usize>> {

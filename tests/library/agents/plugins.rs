@@ -184,7 +184,8 @@ fn a_skill_is_announced_and_gives_only_its_own_files() {
         assert_eq!(read(file), "error: the skill has no such file");
     }
     project.write("../skills/two/SKILL.md", "No front matter.");
-    assert!(
-        Toolbox::new(&project.open_with(options)).err().unwrap().to_string().contains("SKILL.md needs a `description`")
-    );
+    let (tell, told) = std::sync::mpsc::channel();
+    let toolbox =
+        Toolbox::new(&project.open_with(options.on_event(move |event| _ = tell.send(format!("{event:?}"))))).unwrap();
+    assert!(names(&toolbox).ends_with("use_skill") && told.try_recv().unwrap().contains("needs a `description`"));
 }

@@ -63,7 +63,8 @@ fn auth_headers_go_to_exactly_their_own_site() {
     wiki.page("/page", "inside", &[]).answer("/echo", 401, "bad token sesame-123");
     let alias = format!("http://alias.test:{}/page", public.port);
     public.page("/page", "outside", &[]).answer("/back", 302, wiki.url("/page")).answer("/alias", 302, alias);
-    let header = json!({ "Authorization": "Bearer ${RAGSTONE_TEST_UNSET:-sesame-123}" });
+    let header =
+        json!({ "Authorization": "Bearer ${RAGSTONE_TEST_UNSET:-sesame-123}", "Cookie": "sid=crumb-4567; theme=dark" });
     let options =
         with::<dyn BaseConnector>(options(&project, &public), "web", json!({ "private_sites": [wiki.url("")] }));
     let toolbox = |site: String| {
@@ -75,6 +76,13 @@ fn auth_headers_go_to_exactly_their_own_site() {
     let own = toolbox(wiki.url("")).unwrap();
     assert!(fetch(&own, wiki.url("/away")).contains("outside") && fetch(&own, public.url("/back")).contains("inside"));
     assert!(fetch(&own, wiki.url("/echo")).ends_with("bad token [redacted]"));
+    wiki.answer("/quote", 302, "/p?token=sesame-123").page(
+        "/p?token=sesame-123",
+        "<h1>sesame-123</h1> is crumb-4567",
+        &[],
+    );
+    let quoted = fetch(&own, wiki.url("/quote"));
+    assert!(quoted.contains("is [redacted]") && !quoted.contains("sesame"), "{quoted}");
     assert!(fetch(&own, wiki.url("/inward")).contains("private or local") && other.take_log().is_empty());
     assert!(pages(&wiki).iter().all(|line| line.ends_with("authorised")));
     assert_eq!(pages(&public), ["/back 302", "/page 200"]);

@@ -12,3 +12,4 @@ mod words;
 pub(super) use features::{Feature, Kind, features};
 pub(super) use language::Language;
 pub(super) use terms::{Variant, exact_words, variants, variants_text};
+pub(super) use words::words;
