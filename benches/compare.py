@@ -261,6 +261,7 @@ JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
         Bench.folder,
         Bench.nearest,
         Bench.hybrid,
+        Bench.serving,
         Bench.quality,
         Bench.formats,
         Bench.speech,
@@ -287,6 +288,7 @@ def main() -> None:
             programs["ragstone"],
             programs["encoder"],
             programs["formats"],
+            programs["search_rate"],
         )
         for job in arguments.jobs or JOBS:
             for row in JOBS[job](bench):

@@ -18,6 +18,8 @@ pub enum AudioError {
     /// Comes after the segments of the rest.
     #[error("{seconds:.0} s of it are damaged or cut off; copy or export it again")]
     Incomplete { seconds: f64 },
+    #[error("it is damaged or cut off after {seconds:.0} s; copy or export it again")]
+    BrokeOff { seconds: f64 },
     #[error("its sound is in {0}, which ragstone cannot decode; convert it, as with `ffmpeg -i FILE -ac 1 FILE.flac`")]
     Codec(&'static str),
     #[error("it has no sound track")]

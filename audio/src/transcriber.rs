@@ -17,6 +17,11 @@ pub trait BaseTranscriber: Send + Sync {
         Ok(())
     }
 
+    /// Change this when the same sound and model name would now give other text, and the next sync hears recordings again.
+    fn version(&self) -> String {
+        String::new()
+    }
+
     /// Gives `sink` the speech of the file at `path`, in order, as it is recognised. Silence gives no segment.
     ///
     /// `language` is a code such as `de`; without one it is detected. An error from `sink` ends the work, and must be

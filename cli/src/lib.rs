@@ -68,12 +68,11 @@ struct GlobalArguments {
 pub fn run(mut registry: Registry) -> ExitCode {
     let broken_addons = ragstone_addons::register(&mut registry);
     ragstone::isolate_loaders(&registry);
-    broken_addons.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         // A parser's panic may quote the file that caused it.
         std::panic::set_hook(Box::new(|panic| output::note(panic)));
     }
-    match execute(registry) {
+    match execute(registry, &broken_addons) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }
@@ -84,13 +83,14 @@ pub fn command() -> clap::Command {
     Arguments::command()
 }
 
-fn execute(registry: Registry) -> Outcome {
+fn execute(registry: Registry, broken_addons: &[String]) -> Outcome {
     let matches = added::define(command(), &registry)?.get_matches();
     let global = GlobalArguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    // The settings may name an add-on that is still to be installed.
+    // That command mends both: the settings may name an add-on that is still to be installed.
     let settings = if matches.subcommand_name() == Some("addons") {
         UserSettings::default()
     } else {
+        broken_addons.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
         UserSettings::read(&registry)?
     };
     let mut context = Context::new(global, registry, settings);

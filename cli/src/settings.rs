@@ -126,7 +126,7 @@ fn take<T: Family + ?Sized>(
             Ok(_) => providers.set::<T>(&id, settings),
             // One that is broken has had its warning.
             Err(_) if ragstone_addons::is_installed(&id) => {}
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(format!("{error}; correct or delete [{}.{id}]", T::NAME)),
         }
     }
     Ok(())

@@ -21,6 +21,11 @@ pub trait BaseLoader: Send + Sync {
         1
     }
 
+    /// Whether its [`version`](Self::version) changes with every setting that matters, so that no other has files read again.
+    fn version_covers_settings(&self) -> bool {
+        false
+    }
+
     /// Whether it calls [`DocumentSink::member`]. Its files are then read again when any loader changes.
     fn has_members(&self) -> bool {
         false

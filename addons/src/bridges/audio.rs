@@ -56,6 +56,10 @@ impl BaseTranscriber for Audio {
         self.check()
     }
 
+    fn version(&self) -> String {
+        self.program.recipe()
+    }
+
     fn transcribe(&self, path: &Path, language: Option<&str>, sink: SegmentSink) -> Result<Heard, AudioError> {
         let arguments =
             json!({ "model": self.model, "path": spelled(path).map_err(AudioError::other)?, "language": language });

@@ -1,10 +1,10 @@
 //! A loader: the tool `load`.
 
-use std::io;
-use std::path::Path;
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ragstone_engine::{BaseLoader, Document, DocumentSink, Error, Input, Metadata, Provider, Result};
+use ragstone_support::files;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -56,10 +56,10 @@ struct Part {
     text: String,
     heading: Option<u8>,
     code: bool,
-    line: Option<u32>,
-    page: Option<u32>,
-    slide: Option<u32>,
-    row: Option<u32>,
+    line: Option<NonZeroU32>,
+    page: Option<NonZeroU32>,
+    slide: Option<NonZeroU32>,
+    row: Option<NonZeroU32>,
     seconds: Option<[f64; 2]>,
 }
 
@@ -69,10 +69,7 @@ impl BaseLoader for Loader {
         let path = match sink.path().and_then(|path| super::spelled(&path).ok()) {
             Some(path) => path,
             None => {
-                let suffix = format!(".{}", Path::new(name).extension().unwrap_or_default().display());
-                let file = tempfile::Builder::new().suffix(&suffix).tempfile();
-                let file = file.and_then(|mut file| io::copy(input, &mut file).map(|_| file.into_temp_path()));
-                copy = file.map_err(Error::io("make a copy of", name))?;
+                copy = files::copy_of(name, input).map_err(Error::io("make a copy of", name))?;
                 super::spelled(&copy).map_err(Error::load)?
             }
         };
@@ -99,6 +96,10 @@ impl BaseLoader for Loader {
         let digest = Sha256::digest(self.0.recipe());
         u32::from_le_bytes([digest[0], digest[1], digest[2], digest[3]])
     }
+
+    fn version_covers_settings(&self) -> bool {
+        true
+    }
 }
 
 impl Written {
@@ -109,17 +110,17 @@ impl Written {
             document = document.with_sheet(sheet);
         }
         for Part { text, heading, code, line, page, slide, row, seconds } in self.parts {
-            page.into_iter().for_each(|page| _ = document.start_page(page));
-            slide.into_iter().for_each(|slide| _ = document.start_slide(slide));
+            page.into_iter().for_each(|page| _ = document.start_page(page.get()));
+            slide.into_iter().for_each(|slide| _ = document.start_slide(slide.get()));
             match heading {
                 Some(level) => document.push_heading(level, &text),
                 None if code => document.push_code(&text),
                 None => document.push_paragraph(&text),
             };
             let start = document.text.len() - text.len();
-            line.into_iter().for_each(|line| _ = document.mark_line(start, line));
-            row.into_iter().for_each(|row| _ = document.mark_row(start, row));
-            seconds.into_iter().for_each(|[from, to]| _ = document.mark_time(start, from..to));
+            line.into_iter().for_each(|line| _ = document.mark_line(start, line.get()));
+            row.into_iter().for_each(|row| _ = document.mark_row(start, row.get()));
+            seconds.into_iter().for_each(|[from, to]| _ = document.mark_time(start, from..to.max(from)));
         }
         document
     }

@@ -23,7 +23,8 @@ use crate::manifest::Kind;
 use crate::mcp::{COMMON, Options, Program};
 
 impl Addons {
-    /// Registers every code add-on, without starting any. Each that is broken is skipped, and gives a warning.
+    /// Registers every code add-on, without starting any. Each that is broken gives a warning, and fails its calls: were
+    /// another provider to take its place, its files would be read as something else, or sent somewhere else.
     pub fn register(&self, registry: &mut Registry) -> Vec<String> {
         let listed = match self.each(|addon| addon.glance()) {
             Ok(listed) => listed,
@@ -33,7 +34,7 @@ impl Addons {
         for Listed { id, addon, problem } in listed {
             warnings.extend(problem.as_ref().map(|problem| format!("the add-on `{id}` is skipped: {problem}")));
             let Some(addon) = addon.map(Arc::new) else { continue };
-            let mut entry = Entry { registry, addon: &addon, is_sound: problem.is_none() };
+            let mut entry = Entry { registry, addon: &addon };
             match addon.manifest.kind {
                 Kind::Plugin => entry.add(plugin::provider(&addon)),
                 Kind::Llm => entry.add(llm::provider(&addon)),
@@ -54,22 +55,15 @@ impl Addons {
 struct Entry<'a> {
     registry: &'a mut Registry,
     addon: &'a Addon,
-    is_sound: bool,
 }
 
 impl Entry<'_> {
     fn add<T: Family + ?Sized>(&mut self, provider: Provider<T>) {
         let manifest = &self.addon.manifest;
-        if self.is_sound {
-            // A `Setting` holds static text, and a program registers its add-ons once.
-            let own = manifest.settings.iter().map(|(name, about)| (&*name.clone().leak(), &*about.clone().leak()));
-            let settings = own.chain(COMMON).map(|(name, about)| Setting::new(name, SettingKind::General, about));
-            self.registry
-                .register(provider.taking(settings).claiming(manifest.extensions.iter().chain(&manifest.schemes)));
-        } else if self.registry.get::<T>(&manifest.id).is_err() {
-            // It is picked for nothing. But its settings are no mistake, and whoever names it is told what is wrong.
-            self.registry.register(provider);
-        }
+        // A `Setting` holds static text, and a program registers its add-ons once.
+        let own = manifest.settings.iter().map(|(name, about)| (&*name.clone().leak(), &*about.clone().leak()));
+        let settings = own.chain(COMMON).map(|(name, about)| Setting::new(name, SettingKind::General, about));
+        self.registry.register(provider.taking(settings).claiming(manifest.extensions.iter().chain(&manifest.schemes)));
     }
 }
 

@@ -17,8 +17,11 @@ use crate::manifest::Kind;
 const USUAL_SECONDS: u64 = 60;
 /// A message quotes this many bytes from each end of what a program has said.
 const QUOTED_END: usize = 400;
-/// A setting or a variable whose name has one of these words is kept out of messages and digests.
+/// A setting or a variable whose name has one of these words is kept out of messages.
 const SECRET_WORDS: [&str; 5] = ["key", "apikey", "token", "secret", "password"];
+/// A digest leaves out fewer, since a `sort_key` or a `pad_token` changes the answers. It takes these as whole names or endings.
+const CREDENTIALS: [&str; 8] =
+    ["api_key", "apikey", "access_key", "secret_key", "access_token", "auth_token", "secret", "password"];
 /// Hiding a shorter one would garble ordinary words.
 const SHORTEST_SECRET: usize = 6;
 
@@ -50,7 +53,8 @@ pub(super) struct Launch {
     pub log: Option<String>,
     pub start_seconds: u64,
     pub timeout_seconds: u64,
-    secrets: Vec<String>,
+    /// Each with the name that it has.
+    secrets: Vec<(String, String)>,
 }
 
 impl Options {
@@ -71,8 +75,8 @@ impl Options {
 
     pub(super) fn launch(&self, addon: &Addon) -> Result<Launch, Problem> {
         let (mut all, mut secrets) = (serde_json::json!(self), Vec::new());
-        expand(&mut all, false, addon, &mut secrets)?;
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        expand(&mut all, None, addon, &mut secrets)?;
+        secrets.retain(|(_, secret)| secret.len() >= SHORTEST_SECRET);
         let Self { args, mut env, log, start_seconds, timeout_seconds, own } =
             Self::deserialize(all).map_err(|cause| Problem::Variable(cause.to_string()))?;
         let mut own = Value::Object(own);
@@ -90,24 +94,32 @@ impl Options {
     }
 }
 
-fn expand(value: &mut Value, is_secret: bool, addon: &Addon, secrets: &mut Vec<String>) -> Result<(), Problem> {
+fn expand(
+    value: &mut Value,
+    secret: Option<&str>,
+    addon: &Addon,
+    secrets: &mut Vec<(String, String)>,
+) -> Result<(), Problem> {
     match value {
         Value::String(text) => {
             // The agents' crate has done it for its own providers, and a value is not expanded twice.
             if !matches!(addon.manifest.kind, Kind::Plugin | Kind::Agent) {
                 let found = RefCell::new(&mut *secrets);
-                let note =
-                    |name: &str, value: &String| found.borrow_mut().extend(names_secret(name).then(|| value.clone()));
+                let note = |name: &str, value: &String| {
+                    found.borrow_mut().extend(names_secret(name).then(|| (name.to_owned(), value.clone())))
+                };
                 *text = variables::expand(text, |name| addon.variable(name).inspect(|value| note(name, value)))?;
             }
-            secrets.extend(is_secret.then(|| text.clone()));
-            secrets.extend(Url::parse(text).ok().and_then(|url| url.password().map(str::to_owned)));
+            secrets.extend(secret.map(|name| (name.to_owned(), text.clone())));
+            secrets.extend(
+                Url::parse(text).ok().and_then(|url| Some(("password".to_owned(), url.password()?.to_owned()))),
+            );
             Ok(())
         }
-        Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, is_secret, addon, secrets)),
-        Value::Object(members) => members
-            .iter_mut()
-            .try_for_each(|(name, member)| expand(member, is_secret || names_secret(name), addon, secrets)),
+        Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, secret, addon, secrets)),
+        Value::Object(members) => members.iter_mut().try_for_each(|(name, member)| {
+            expand(member, secret.or(names_secret(name).then_some(name)), addon, secrets)
+        }),
         _ => Ok(()),
     }
 }
@@ -117,8 +129,17 @@ fn names_secret(name: &str) -> bool {
 }
 
 impl Launch {
-    pub fn without_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"))
+    /// `text` without what is surely a credential, which may change while the answers stay the same.
+    pub fn without_credentials(&self, text: &str) -> String {
+        self.without(text, |name| {
+            let (is_variable, name) = (!name.contains(char::is_lowercase), name.to_lowercase().replace('-', "_"));
+            is_variable || ["key", "token"].contains(&&*name) || CREDENTIALS.iter().any(|end| name.ends_with(end))
+        })
+    }
+
+    fn without(&self, text: &str, is_meant: impl Fn(&str) -> bool) -> String {
+        let secrets = self.secrets.iter().filter(|(name, _)| is_meant(name));
+        secrets.fold(text.to_owned(), |text, (_, secret)| text.replace(secret, "[key]"))
     }
 
     /// `problem` with the program's own words kept short, and without any key that they quote.
@@ -126,7 +147,7 @@ impl Launch {
         use Problem::{Answer, Crashed, Refused, Rubbish};
 
         if let Crashed(text) | Rubbish(text) | Refused(text) | Answer { cause: text, .. } = &mut problem {
-            *text = self.without_secrets(text);
+            *text = self.without(text, |_| true);
             if text.len() > 2 * QUOTED_END {
                 let [head, tail] = [QUOTED_END, text.len() - QUOTED_END].map(|at| text.floor_char_boundary(at));
                 text.replace_range(head..tail, " ... ");

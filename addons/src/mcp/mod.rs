@@ -53,8 +53,9 @@ impl Program {
 
     /// All that its answers may depend on.
     pub fn recipe(&self) -> String {
-        let given =
-            |launch: &Launch| launch.without_secrets(&serde_json::json!([launch.words, launch.variables]).to_string());
+        let given = |launch: &Launch| {
+            launch.without_credentials(&serde_json::json!([launch.words, launch.variables]).to_string())
+        };
         format!("{} {}", self.addon.sha256(), self.launch.as_ref().map(given).unwrap_or_default())
     }
 

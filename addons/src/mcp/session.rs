@@ -1,12 +1,12 @@
 //! One run of an add-on's program, and the limits on what it may do while a caller waits.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::process::Stdio;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use ragstone_llms::Cancel;
+use ragstone_support::files;
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
 use tokio::sync::mpsc::UnboundedSender;
@@ -104,7 +104,12 @@ impl Session {
         let mut command = addon.command(&launch.words, &launch.variables)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let log: Box<dyn Write + Send> = match &launch.log {
-            Some(path) => Box::new(File::options().create(true).append(true).open(path)?),
+            Some(path) => {
+                let file = files::private().create(true).append(true).open(path);
+                Box::new(
+                    file.map_err(|cause| io::Error::other(format!("its `log`, {path}, cannot be written: {cause}")))?,
+                )
+            }
             None => Box::new(io::sink()),
         };
         let (mut process, (tell, events)) = (Process::start(command, log)?, mpsc::sync_channel(QUEUE));

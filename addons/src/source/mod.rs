@@ -82,6 +82,10 @@ impl Source {
             return Err(AddonError::Source(format!("{} is no git repository, so it takes no ref", self.location)));
         } else if let Some(file) = zip_file(path)? {
             (Some(archive::unpack(file, &subfolder)?), whole()?.display().to_string())
+        } else if may_be_registry && self.subfolder.is_some() {
+            return Err(AddonError::Source(
+                "a registry file names the subfolder itself; pick an add-on with `--id`".to_owned(),
+            ));
         } else if may_be_registry {
             let entry = catalog::entry(path, self.id.as_deref())?;
             let mut fetched = entry.open(false)?;

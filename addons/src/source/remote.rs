@@ -36,6 +36,8 @@ pub(super) fn fetch(location: &str, reference: Option<&str>, subfolder: &[&str])
     let is_zip = |url: Url| url.scheme().starts_with("http") && url.path().to_lowercase().ends_with(".zip");
     if !Url::parse(address).is_ok_and(is_zip) {
         return commit(address, reference.or(Some(fragment).filter(|fragment| !fragment.is_empty())), subfolder);
+    } else if reference.is_some() {
+        return Err(AddonError::Source("a ZIP file takes no ref".to_owned()));
     }
     let (mut file, mut bytes) = (tempfile::tempfile().map_err(AddonError::io("make a file in", env::temp_dir()))?, 0);
     Client::new(SILENCE, None).download(&http::Url::parse(address)?, 0)?.success()?.stream(|piece| {

@@ -189,10 +189,16 @@ fn a_broken_addon_is_skipped_with_a_warning_and_can_be_removed() {
     says(&warnings[1], "`torn` is skipped: manifest.json is wrong");
     assert_eq!(
         ["torn", "lost", "sound"].map(|id| registry.claimant::<dyn BaseLoader>(id).is_some()),
-        [false, false, true]
+        [true, false, true]
     );
-    // Settings for it are not taken for a mistake.
-    assert!(registry.get::<dyn BaseLoader>("torn").is_ok());
+    // Its files fail, and so keep their chunks.
+    let report = {
+        ragstone_stores::register(&mut registry);
+        let index: ragstone_engine::Index =
+            IndexOptions::new(registry).model("none").open(home.path(".ragstone")).unwrap();
+        index.sync(home.write("docs/a.torn", "text").path("docs")).unwrap()
+    };
+    says(&report.failed[0].reason, "manifest.json is wrong");
 
     ["torn", "lost"].into_iter().for_each(|id| home.addons.remove(id).unwrap());
     for id in ["torn", "..", "../addons/sound", ""] {
@@ -217,4 +223,28 @@ fn interface_addons_are_listed_while_they_have_their_digests() {
     fs::write(sepia.folder().join("sepia.css"), "body { display: none }").unwrap();
     assert_eq!(Vec::from_iter(home.addons.interface().into_iter().map(|each| each.id)), ["german", "word-count"]);
     assert_eq!(home.addons.list().unwrap()[1].problem, Some(Problem::Changed));
+}
+
+#[test]
+fn only_what_can_change_an_answer_changes_a_version() {
+    let home = Home::new();
+    for (id, kind) in [("reader", "loader"), ("hearer", "audio_input")] {
+        let mut changes = json!({ "id": id, "type": kind, "settings": { "text_key": "", "api_key": "" } });
+        changes["extensions"] = json!(if kind == "loader" { &["zz"][..] } else { &[] });
+        home.write("demo/manifest.json", manifest(changes)).write("demo/run", "");
+        home.addons.install(&home.source("demo")).unwrap();
+    }
+    let versions = |settings: serde_json::Value| {
+        let (registry, settings) = (home.registry(), settings.as_object().unwrap());
+        let loader = registry.get::<dyn BaseLoader>("reader").unwrap().build(settings, &()).unwrap();
+        let hearer = registry.get::<dyn ragstone_audio::BaseTranscriber>("hearer").unwrap();
+        [
+            loader.version().to_string(),
+            hearer.build(settings, &ragstone_engine::ModelRequest::new("")).unwrap().version(),
+        ]
+    };
+    let first = versions(json!({ "text_key": "summary", "api_key": "sesame-1" }));
+    assert_eq!(first, versions(json!({ "text_key": "summary", "api_key": "sesame-2", "timeout_seconds": 9 })));
+    let other = versions(json!({ "text_key": "details", "api_key": "sesame-1" }));
+    assert!(first[0] != other[0] && first[1] != other[1]);
 }

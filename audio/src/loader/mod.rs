@@ -5,13 +5,14 @@ mod transcript;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
 use ragstone_engine::{
     BaseLoader, DocumentSink, DownloadProgress, Error, Input, Provider, ProviderSettings, Registry, Result, Setting,
     SettingKind, still_working,
 };
+use ragstone_support::files;
 use serde::Deserialize;
 
 use self::transcript::Transcript;
@@ -79,7 +80,9 @@ impl AudioLoader {
             (_, Ok(_)) if !has_text => sink.skip("a recording with no speech".to_owned()),
             (_, Ok(_)) => {}
             (_, Err(cause @ (AudioError::Codec(_) | AudioError::NoSound))) => sink.skip(cause.to_string()),
-            (_, Err(cause @ AudioError::Incomplete { .. })) => sink.fail(cause.to_string()),
+            (_, Err(cause @ (AudioError::Incomplete { .. } | AudioError::BrokeOff { .. }))) => {
+                sink.fail(cause.to_string())
+            }
             (_, Err(cause)) => return Err(Error::load(cause)),
         }
         if has_text { sink.document(transcript.part) } else { Ok(()) }
@@ -97,9 +100,7 @@ impl BaseLoader for AudioLoader {
         let path: PathBuf = match sink.path() {
             Some(path) => path,
             None => {
-                let made = tempfile::Builder::new().suffix(&format!(".{extension}")).tempfile();
-                let filled = made.and_then(|mut file| io::copy(input, &mut file).map(|_| file.into_temp_path()));
-                copy = filled.map_err(Error::io("make a copy of", name))?;
+                copy = files::copy_of(name, input).map_err(Error::io("make a copy of", name))?;
                 copy.to_path_buf()
             }
         };
@@ -116,7 +117,10 @@ impl BaseLoader for AudioLoader {
         let unnamed = provider.filter(|(_, model)| model.is_empty());
         let model =
             unnamed.and_then(|(provider, _)| self.providers.get::<dyn BaseTranscriber>(provider.id()).remove("model"));
-        let [a, b, c, d, ..] = *blake3::hash(format!("{VERSION} {}", model.unwrap_or_default()).as_bytes()).as_bytes();
+        let transcriber = choice::open::<dyn BaseTranscriber>(&self.registry, &self.providers, self.name(), None);
+        let own = transcriber.map(|transcriber| transcriber.version()).unwrap_or_default();
+        let [a, b, c, d, ..] =
+            *blake3::hash(format!("{VERSION} {own} {}", model.unwrap_or_default()).as_bytes()).as_bytes();
         u32::from_le_bytes([a, b, c, d])
     }
 

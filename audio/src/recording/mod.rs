@@ -46,20 +46,37 @@ pub struct Recording {
     seconds: f64,
     lost_seconds: f64,
     has_ended: bool,
+    /// Its container could not be read to its end.
+    is_broken: bool,
 }
 
 impl Recording {
     /// Opens it, to be read at `rate` samples a second.
     pub fn open(path: &Path, rate: u32) -> Result<Self, AudioError> {
-        Self::from_source(open(path)?, rate)
+        let _parsing = Parsing::start();
+        let (format, is_broken) = open_demuxer(path)?;
+        Ok(Self { is_broken, ..Self::new(format, rate)? })
     }
 
     pub(crate) fn from_source(source: Box<dyn MediaSource>, rate: u32) -> Result<Self, AudioError> {
         let _parsing = Parsing::start();
-        let format = demuxer(source)?;
+        Self::new(demuxer(source)?, rate)
+    }
+
+    fn new(format: Box<dyn FormatReader>, rate: u32) -> Result<Self, AudioError> {
         let (codec, stated_seconds) = (Codec::new(track(&*format)?)?, stated_seconds(&*format));
         let (resampler, mono) = (Resampler::new(rate), Vec::new());
-        Ok(Self { format, codec, resampler, mono, stated_seconds, seconds: 0.0, lost_seconds: 0.0, has_ended: false })
+        Ok(Self {
+            format,
+            codec,
+            resampler,
+            mono,
+            stated_seconds,
+            seconds: 0.0,
+            lost_seconds: 0.0,
+            has_ended: false,
+            is_broken: false,
+        })
     }
 
     /// Appends the next samples to `out`. It is false once there are no more.
@@ -84,7 +101,8 @@ impl Recording {
             Err(MediaError::ResetRequired) => self.codec = Codec::new(track(&*self.format)?)?,
             Ok(None) => self.has_ended = true,
             Err(MediaError::IoError(cause)) if cause.kind() == ErrorKind::UnexpectedEof => self.has_ended = true,
-            Err(cause) => return Err(damaged(cause)),
+            Err(cause) if self.seconds == 0.0 || matches!(cause, MediaError::IoError(_)) => return Err(damaged(cause)),
+            Err(_) => (self.has_ended, self.is_broken) = (true, true),
         }
         if self.has_ended {
             self.resampler.flush(out)?;
@@ -109,11 +127,15 @@ impl Recording {
         Ok(())
     }
 
-    /// Once it has been read, its length in seconds; [`AudioError::Incomplete`] if a part was damaged or cut off.
+    /// Once it has been read, its length in seconds; an error if a part was damaged or cut off.
     pub fn finish(&self) -> Result<f64, AudioError> {
         let lost = self.lost_seconds + self.stated_seconds.map_or(0.0, |stated| (stated - self.seconds).max(0.0));
         let milliseconds = (self.seconds * 1000.0).round();
-        if lost < LEAST_LOSS { Ok(milliseconds / 1000.0) } else { Err(AudioError::Incomplete { seconds: lost }) }
+        match lost {
+            LEAST_LOSS.. => Err(AudioError::Incomplete { seconds: lost }),
+            _ if self.is_broken => Err(AudioError::BrokeOff { seconds: self.seconds }),
+            _ => Ok(milliseconds / 1000.0),
+        }
     }
 }
 
@@ -138,11 +160,19 @@ impl Drop for Parsing {
     }
 }
 
-fn open(path: &Path) -> Result<Box<dyn MediaSource>, AudioError> {
+/// With whether the file is broken. A demuxer that can seek looks at the end first, and refuses a file that is cut off.
+fn open_demuxer(path: &Path) -> Result<(Box<dyn FormatReader>, bool), AudioError> {
+    let first = || demuxer(open(path, true)?)?.next_packet().map_err(damaged);
+    // A pipe can be opened only once.
+    let is_broken = path.is_file() && matches!(first(), Err(AudioError::Damaged(_)));
+    Ok((demuxer(open(path, !is_broken)?)?, is_broken))
+}
+
+fn open(path: &Path, may_seek: bool) -> Result<Box<dyn MediaSource>, AudioError> {
     let opened = || -> io::Result<Box<dyn MediaSource>> {
         let (mut file, mut head) = (File::open(path)?, Vec::new());
         (&mut file).take(HEAD_BYTES).read_to_end(&mut head)?;
-        if wav::mend(&mut head) || !file.is_seekable() {
+        if wav::mend(&mut head) || !(may_seek && file.is_seekable()) {
             return Ok(Box::new(ReadOnlySource::new(Cursor::new(head).chain(file))));
         }
         file.rewind()?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use symphonia::core::formats::TrackType;
 use symphonia::core::meta::{MetadataRevision, StandardTag};
 
-use super::{Parsing, demuxer, open, seconds_of, track};
+use super::{Parsing, open_demuxer, seconds_of, track};
 use crate::AudioError;
 
 /// Parts of the genres and albums under which recorders, podcasts and audiobooks are filed.
@@ -28,7 +28,7 @@ pub(crate) struct Tags {
 impl Tags {
     pub fn read(path: &Path) -> Result<Self, AudioError> {
         let _parsing = Parsing::start();
-        let mut format = demuxer(open(path)?)?;
+        let (mut format, _) = open_demuxer(path)?;
         let is_video = format.first_track(TrackType::Video).is_some();
         let mut tags = Self { is_video, seconds: track(&*format).ok().and_then(seconds_of), ..Self::default() };
         let mut metadata = format.metadata();

@@ -115,6 +115,26 @@ fn a_recording_that_is_cut_off_keeps_what_it_has_and_is_reported() {
 }
 
 #[test]
+fn so_does_one_whose_container_is_cut_off_or_has_a_hole() {
+    let studio = Studio::new();
+    for (options, name) in
+        [("-movflags faststart", "a.m4a"), ("-ac 1", "a.webm"), ("-ac 1", "a.aiff"), ("-ac 1", "hole.webm")]
+    {
+        studio.convert(&format!("-f lavfi -i sine=d=10 {options}"), name);
+        let mut bytes = studio.read(name);
+        let half = bytes.len() / 2;
+        if name.starts_with("hole") {
+            bytes[half..half + half / 10].fill(0)
+        } else {
+            bytes.truncate(half)
+        }
+        let found = load(&studio.write(name, &bytes), "counter", false);
+        assert!(found.notes.len() == 1 && found.notes[0].contains("damaged or cut off"), "{name}: {:?}", found.notes);
+        assert!(found.documents[0].text.contains("at 300 seconds"), "{name}");
+    }
+}
+
+#[test]
 fn only_another_model_makes_recordings_be_read_again() {
     let version = |settings: Value| {
         let mut providers = ProviderSettings::default();

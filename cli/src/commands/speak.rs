@@ -52,8 +52,10 @@ impl Arguments {
             return Err(Failure::Usage(format!("{} is not a file; name a file or a folder", self.out.display())));
         }
         let parent = self.out.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = if is_folder { &self.out } else { parent };
+        std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         let voice = Voice { name: self.voice, speed: self.speed };
-        let mut path = speaker.speak(&text, &voice, if is_folder { &self.out } else { parent }).map_err(failure)?;
+        let mut path = speaker.speak(&text, &voice, folder).map_err(failure)?;
         if !is_folder {
             let format = path.extension().unwrap_or_default();
             if self.out.extension().is_some_and(|asked| !asked.eq_ignore_ascii_case(format)) {

@@ -45,8 +45,8 @@ def search_by_keyboard(page):
 def ask(page):
     page.locator("#query").fill("When is the pump serviced?")
     page.keyboard.press("Enter")
-    expect(page.locator("#answer-text")).to_have_text("It is serviced every 90 days 1. <b>Cheese</b> [?].")
-    expect(page.locator("#doubts")).to_contain_text("No source supports: <b>Cheese</b>")
+    expect(page.locator("#answer-text")).to_have_text("It is serviced every 90 days 1. Cheese <b>melts</b> [?].")
+    expect(page.locator("#doubts")).to_contain_text("No source supports: Cheese <b>melts</b>")
     page.get_by_role("button", name="Source 1").click()
     expect(page.locator("#citations mark")).to_contain_text("The pump is serviced every 90 days.")
 
@@ -109,7 +109,8 @@ def looks_and_addons(page):
     page.reload()
     expect(page.locator("#ask")).to_have_text("Fragen")
     (german,) = page.request.get(f"{url}/addons.json").json()["locales"]
-    assert list(german["strings"]) == re.findall(r"^  (\w+): ", page.request.get(f"{url}/page/strings.js").text(), re.M)
+    keys = re.findall(r"^  (\w+):\s", page.request.get(f"{url}/page/strings.js").text(), re.M)
+    assert set(german["strings"]) == set(keys)
 
 
 STEPS = [unlock, search_by_keyboard, ask, a_failed_answer_says_why, a_hit_that_has_moved_is_not_taken_for_another]

@@ -87,7 +87,7 @@ fn the_page_works_in_chromium() {
     let (project, llm) = (
         project(&["--model", "none"]),
         Server::start([
-            saying("It is serviced every 90 days [1]. <b>Cheese</b> [9]."),
+            saying("It is serviced every 90 days [1]. Cheese <b>melts</b> [9]."),
             Reply::Json(400, json!({ "error": "out of order" })),
         ]),
     );

@@ -82,8 +82,9 @@ impl<'a> Loaders<'a> {
         };
         let (mut options, mut readers) = (Settings::new(), Vec::new());
         for each in involved {
-            let version = self.loader(each, remembered)?.version();
-            readers.push((each.id(), version, self.options.without_secrets(each, remembered)));
+            let reader = self.loader(each, remembered)?;
+            let settings = (!reader.version_covers_settings()).then(|| self.options.without_secrets(each, remembered));
+            readers.push((each.id(), reader.version(), settings));
             options.extend(self.options.to_remember(each, remembered));
         }
         let recipe = Digest::recipe(&self.chunking, (provider.map(Provider::id), readers));
