@@ -83,7 +83,7 @@ fn answer(agent: &Agent, run: &Arc<Run>) -> Result<Answer, ChatError> {
     // First, so that the others hear the tools and their results, and can change both.
     let (own, listeners) = (Arc::clone(run), agent.listeners.clone());
     assistant.listen(move |event: &mut Event| own.hear(event));
-    for plugin in agent.toolbox.plugins().cloned() {
+    for plugin in agent.toolbox.plugins().map(Arc::clone) {
         assistant.listen(move |event: &mut Event| plugin.hear(event));
     }
     assistant.listen(listeners).reply(&[], &run.context.task, &run.context.cancel, &mut |_| {})

@@ -104,7 +104,10 @@ impl Arguments {
         let Some(paths) = &self.watch else { return Ok(server.run_until(&stop)?) };
         thread::scope(|scope| {
             let serving = scope.spawn(|| (server.run_until(&stop), stop.store(true, Ordering::SeqCst)).0);
-            let watched = watch::watch(context, &index, paths, |_, report| Ok(note(crate::sync::summary(report))));
+            let watched = watch::watch(context, &index, paths, |_, report| {
+                note(crate::sync::summary(report));
+                Ok(())
+            });
             stop.store(true, Ordering::SeqCst);
             watched.and(Ok(serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
         })
