@@ -9,6 +9,8 @@ use crate::simd::{Simd, Words, prefetch};
 pub(crate) trait Product {
     /// Whether the right matrix is too large for the nearer caches.
     const STREAMED: bool;
+    /// Whether the depth is even, and each two steps of the right matrix are fit for [`Simd::dot_byte_pairs`].
+    const PAIRED: bool = false;
 
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I;
 }
@@ -22,6 +24,19 @@ impl Product for Bytes {
     #[inline(always)]
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I {
         simd.dot_bytes(sum, left, right)
+    }
+}
+
+/// Like [`Bytes`], for weights that were scaled to be [paired](Product::PAIRED).
+pub(crate) struct PairedBytes;
+
+impl Product for PairedBytes {
+    const STREAMED: bool = true;
+    const PAIRED: bool = true;
+
+    #[inline(always)]
+    fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I {
+        Bytes::accumulate(simd, sum, left, right)
     }
 }
 
@@ -127,7 +142,25 @@ fn tile<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
     // Weights come from the last-level cache or from memory, so each tile of a panel fetches a part of the next one.
     let ahead = right.as_ptr_range().end.wrapping_add(first_row / ROWS % 2 * 2 * depth);
     let mut sums = [[simd.splat_word(0); STRIPS]; ROWS];
-    for step in 0..depth {
+    let pairs = if P::PAIRED && S::UNSIGNED_MAX < u8::MAX { depth / 2 } else { 0 };
+    for step in (0..pairs).map(|pair| 2 * pair) {
+        for (row, sums) in sums.iter_mut().enumerate() {
+            for (strip, sum) in sums.iter_mut().enumerate() {
+                // SAFETY: `step + 1 < depth`, and both sides were cut to whole rows and strips above.
+                let (a, x) =
+                    unsafe { (left.get_unchecked(row * depth + step..), right.get_unchecked(strip * depth + step..)) };
+                // SAFETY: as above.
+                let (a, b, x, y) =
+                    unsafe { (a.get_unchecked(0), a.get_unchecked(1), x.get_unchecked(0), x.get_unchecked(1)) };
+                *sum = simd.dot_byte_pairs(
+                    *sum,
+                    [simd.splat_word(*a), simd.splat_word(*b)],
+                    [simd.load_words(x), simd.load_words(y)],
+                );
+            }
+        }
+    }
+    for step in 2 * pairs..depth {
         if P::STREAMED && S::WIDE {
             prefetch(ahead.wrapping_add(2 * step));
             prefetch(ahead.wrapping_add(2 * step + 1));

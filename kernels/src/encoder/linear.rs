@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::functions::gelu;
 use super::{BLOCK, Quantized};
-use crate::matmul::{Bytes, PANEL, multiply_rows};
-use crate::simd::{Floats, Kernel, LANES, Simd, Words};
+use crate::matmul::{PANEL, PairedBytes, multiply_rows};
+use crate::simd::{Floats, Kernel, LANES, PAIR_LIMIT, Simd, Words};
 use crate::{Aligned, Isa};
 
 /// What turns the integer sums of 16 outputs into floats.
@@ -55,7 +55,9 @@ impl<'a> Linear<'a> {
         let inputs = weights.len() / bias.len();
         assert!(inputs.is_multiple_of(BLOCK) && bias.len().is_multiple_of(BLOCK), "a width that is not whole blocks");
         let mut rows = Quantized::default();
-        rows.fill_centred(isa, weights, inputs);
+        rows.fill_centred(isa, weights, inputs, &[]);
+        let widenings = Vec::from_iter(bytemuck::cast_slice(&rows.words).chunks_exact(inputs / 8).map(widening));
+        rows.fill_centred(isa, weights, inputs, &widenings);
 
         let mut packed = Aligned::<u8>::zeroed(Self::packed_bytes(inputs, bias.len()));
         let (strips, outputs) = packed.split_at_mut(weights.len());
@@ -119,6 +121,16 @@ impl<'a> Linear<'a> {
     }
 }
 
+/// By how much a row's step must grow for its bytes to be multiplied in pairs. Mostly it need not.
+fn widening(row: &[[u8; 8]]) -> f32 {
+    let sums =
+        row.iter().flat_map(|bytes| [0, 2].map(|at| [at, at + 1, at + 4, at + 5].map(|at| i32::from(bytes[at]) - 128)));
+    let most =
+        sums.flat_map(|four| [1, -1].map(|sign| four.iter().map(|byte| (sign * byte).max(0)).sum::<i32>())).max();
+    // Each rounding moves a sum of four by up to 2.
+    most.filter(|most| *most > PAIR_LIMIT).map_or(1.0, |most| (most + 3) as f32 / (PAIR_LIMIT - 2) as f32)
+}
+
 struct Apply<'a, const GELU: bool, const ADD: bool> {
     layer: Linear<'a>,
     input: &'a Quantized,
@@ -132,7 +144,7 @@ impl<const GELU: bool, const ADD: bool> Kernel for Apply<'_, GELU, ADD> {
     fn run<S: Simd>(self, simd: S) {
         let Self { layer: Linear { strips, outputs, depth }, input, out } = self;
         let scales = &input.scales[..];
-        multiply_rows::<S, Bytes>(
+        multiply_rows::<S, PairedBytes>(
             simd,
             bytemuck::cast_slice(&input.words),
             strips,

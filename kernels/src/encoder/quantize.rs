@@ -33,12 +33,18 @@ pub struct Quantized {
 impl Quantized {
     /// Replaces the content with `rows` of `width` values, for a product on the same `isa`.
     pub fn fill(&mut self, isa: Isa, rows: &[f32], width: usize) {
-        isa.run(Quantize { out: self, rows: bytemuck::cast_slice(rows), blocks: width / BLOCK, centred: false });
+        isa.run(Quantize { out: self, rows: bytemuck::cast_slice(rows), blocks: width / BLOCK, centred: None });
     }
 
-    /// Like `fill`, but zero is always the byte 128, so that flipping the top bit gives signed bytes.
-    pub(super) fn fill_centred(&mut self, isa: Isa, rows: &[f32], width: usize) {
-        isa.run(Quantize { out: self, rows: bytemuck::cast_slice(rows), blocks: width / BLOCK, centred: true });
+    /// Like `fill`, but zero is always the byte 128, so that flipping the top bit gives signed bytes. Each row that
+    /// has one of `widenings` gets a step that many times as large as it needs.
+    pub(super) fn fill_centred(&mut self, isa: Isa, rows: &[f32], width: usize, widenings: &[f32]) {
+        isa.run(Quantize {
+            out: self,
+            rows: bytemuck::cast_slice(rows),
+            blocks: width / BLOCK,
+            centred: Some(widenings),
+        });
     }
 }
 
@@ -46,7 +52,7 @@ struct Quantize<'a> {
     out: &'a mut Quantized,
     rows: &'a [Block],
     blocks: usize,
-    centred: bool,
+    centred: Option<&'a [f32]>,
 }
 
 impl Kernel for Quantize<'_> {
@@ -67,8 +73,8 @@ impl Kernel for Quantize<'_> {
             let first = scales.len();
             for [low, high] in &extremes[..rows.len() / self.blocks] {
                 let (low, high) = (simd.reduce(*low, S::min), simd.reduce(*high, S::max));
-                scales.push(if self.centred {
-                    let step = (high.max(-low) / 127.0).max(LEAST_STEP);
+                scales.push(if let Some(widenings) = self.centred {
+                    let step = (high.max(-low) / 127.0).max(LEAST_STEP) * widenings.get(scales.len()).unwrap_or(&1.0);
                     Scale { low: -128.0 * step, step }
                 } else {
                     Scale { low, step: (high - low) * f32::from(S::UNSIGNED_MAX).recip() + LEAST_STEP }

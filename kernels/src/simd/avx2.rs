@@ -100,6 +100,16 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
                 _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned, signed), _mm256_set1_epi16(1)))
             })
         }
+        // Widening takes the multiplier too, so doing it once for two products saves a quarter.
+        fn dot_byte_pairs(sum: I, unsigned: [I; 2], signed: [I; 2]) -> I {
+            let ([a, b], [x, y]) = (unsigned, signed);
+            halves!(sum, a, b, x, y => if VNNI {
+                _mm256_dpbusd_avx_epi32(_mm256_dpbusd_avx_epi32(sum, a, x), b, y)
+            } else {
+                let both = _mm256_add_epi16(_mm256_maddubs_epi16(a, x), _mm256_maddubs_epi16(b, y));
+                _mm256_add_epi32(sum, _mm256_madd_epi16(both, _mm256_set1_epi16(1)))
+            })
+        }
         fn dot_halves(sum: I, a: I, b: I) -> I { halves!(sum, a, b => _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))) }
     }
 }

@@ -21,6 +21,8 @@ pub(crate) use {avx2::Avx2, avx512::Avx512};
 
 /// The 32-bit lanes of a vector.
 pub(crate) const LANES: usize = 16;
+/// 127 times this fits an `i16`.
+pub(crate) const PAIR_LIMIT: i32 = 258;
 
 /// A vector of floats in memory.
 pub(crate) type Floats = [f32; LANES];
@@ -93,6 +95,12 @@ pub(crate) trait Simd: Copy + bits::Bits<Self::I> {
     fn pack_bytes(self, x: [Self::I; 4]) -> Self::I;
     /// Adds to each word of `sum` the dot product of that word's four bytes in `unsigned` and in `signed`.
     fn dot_bytes(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I;
+    /// [`dot_bytes`](Self::dot_bytes) twice. Of the first two signed bytes of a word and of the same word of the second
+    /// vector, the positive ones must add up to at most [`PAIR_LIMIT`], and so must the negative; likewise of the last two.
+    #[inline(always)]
+    fn dot_byte_pairs(self, sum: Self::I, unsigned: [Self::I; 2], signed: [Self::I; 2]) -> Self::I {
+        self.dot_bytes(self.dot_bytes(sum, unsigned[0], signed[0]), unsigned[1], signed[1])
+    }
     /// Adds to each word of `sum` the dot product of that word's two `i16` in `a` and in `b`.
     fn dot_halves(self, sum: Self::I, a: Self::I, b: Self::I) -> Self::I;
 
