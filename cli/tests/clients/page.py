@@ -109,7 +109,7 @@ def looks_and_addons(page):
     page.reload()
     expect(page.locator("#ask")).to_have_text("Fragen")
     (german,) = page.request.get(f"{url}/addons.json").json()["locales"]
-    keys = re.findall(r"^  (\w+):\s", page.request.get(f"{url}/page/strings.js").text(), re.M)
+    keys = re.findall(r"^  (\w+):\s", page.request.get(f"{url}/page/strings.js").text(), re.MULTILINE)
     assert set(german["strings"]) == set(keys)
 
 

@@ -54,7 +54,7 @@ fn linear_layers_of_any_height_with_outliers() {
 #[test]
 fn the_largest_bytes_do_not_saturate() {
     // Once rotated, an impulse has only the highest and the lowest byte, in another pattern for each place.
-    for (isa, place) in Isa::supported().into_iter().flat_map(|isa| (0..64).map(move |place| (isa, place))) {
+    for (isa, place) in Isa::supported().flat_map(|isa| (0..64).map(move |place| (isa, place))) {
         let mut row = [0.0; 128];
         (row[place], row[64 + place]) = (1.0, -1.0);
         assert_close(isa, &linear(isa, &row, &row.repeat(64), &[0.0; 64], Epilogue::Store, 0.0), &[2.0; 64], 1e-2);
