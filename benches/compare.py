@@ -79,20 +79,10 @@ def peer(script: str, *arguments: str | Path, env: dict[str, str] | None = None)
 
 def built() -> dict[str, Path]:
     """Builds before anything is timed, and gives the executables by name."""
-    build = (
-        "cargo",
-        "build",
-        "--release",
-        "--workspace",
-        "--bin",
-        "ragstone",
-        "--bench",
-        "encoder",
-        "--bench",
-        "formats",
-        "--bench",
-        "search_rate",
-    )
+    # Naming the packages leaves out Lance, which takes longer to build than all the rest.
+    packages = [f"--package=ragstone-{name}" for name in ("cli", "embeddings", "loaders")]
+    benches = [f"--bench={name}" for name in ("encoder", "formats", "search_rate")]
+    build = ("cargo", "build", "--release", *packages, "--bin=ragstone", *benches)
     messages = run(*build, "--manifest-path", HERE.parent / "Cargo.toml", "--message-format=json").records()
     return {m["target"]["name"]: Path(m["executable"]) for m in messages if m.get("executable")}
 

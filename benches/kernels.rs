@@ -48,7 +48,7 @@ fn window(criterion: &mut Criterion) {
         let (mut attention, mut rows, gain) = (Attention::default(), values(TOKENS * WIDTH), values(WIDTH));
         group.bench_function(BenchmarkId::new("attention", isa), |bencher| {
             bencher.iter(|| {
-                attention.apply(isa, &input, Linear::view(&packed, WIDTH, 3 * WIDTH), 32, &[TOKENS], &mut rows)
+                attention.apply(isa, &input, Linear::view(&packed, WIDTH, 3 * WIDTH).thirds(), 32, &[TOKENS], &mut rows)
             });
         });
         group.bench_function(BenchmarkId::new("quantize", isa), |bencher| {

@@ -144,13 +144,11 @@ impl Addon {
     /// A name with a `/` is a path from the add-on's folder. Any other is looked for on the PATH.
     fn find(&self, program: &str, more: &Variables) -> io::Result<PathBuf> {
         let path = more.get("PATH").cloned().or_else(|| self.variable("PATH")).unwrap_or_default();
-        let (folders, place) = match program.contains('/') {
-            true => (vec![self.folder.clone()], "there"),
-            false => (env::split_paths(&path).filter(|folder| folder.is_absolute()).collect(), "on the PATH"),
+        let (found, place) = match program.contains('/') {
+            true => (ragstone_support::program::find_in(&self.folder, program), "there"),
+            false => (ragstone_support::program::find_on(path.as_ref(), program), "on the PATH"),
         };
-        let names = [format!("{program}{}", env::consts::EXE_SUFFIX), program.to_owned()];
-        let mut files = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-        files.find(|file| file.is_file()).ok_or_else(|| io::Error::other(format!("{program} is not {place}")))
+        found.ok_or_else(|| io::Error::other(format!("{program} is not {place}")))
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ragstone_engine::{Error, Family, Index};
+use ragstone_engine::{Error, Family, Index, ProviderSettings};
 use ragstone_support::variables::expand_all;
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,8 +22,8 @@ pub(crate) fn build<T: Family + ?Sized>(index: &Index, id: &str, request: &T::Re
 }
 
 /// The ids of the `usual` providers and of those that are listed, but for any that is turned off.
-pub(crate) fn enabled<T: Family + ?Sized>(index: &Index, usual: &[&str]) -> Result<Vec<String>> {
-    let (settings, mut ids) = (index.provider_settings(), Vec::new());
+pub(crate) fn enabled<T: Family + ?Sized>(settings: &ProviderSettings, usual: &[&str]) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
     for id in usual.iter().copied().chain(settings.listed::<T>().filter(|id| !usual.contains(id))) {
         let is_on = bool::deserialize(settings.get::<T>(id).remove(ENABLED).unwrap_or(Value::Bool(true)));
         let is_on = is_on.map_err(|cause| Error::Settings { family: T::NAME, id: id.to_owned(), cause })?;
@@ -34,5 +34,5 @@ pub(crate) fn enabled<T: Family + ?Sized>(index: &Index, usual: &[&str]) -> Resu
 
 /// Every provider of a kind that is listed and not turned off.
 pub(crate) fn all<T: Family<Request = ()> + ?Sized>(index: &Index) -> Result<Vec<Arc<T>>> {
-    enabled::<T>(index, &[])?.iter().map(|id| build(index, id, &())).collect()
+    enabled::<T>(index.provider_settings(), &[])?.iter().map(|id| build(index, id, &())).collect()
 }

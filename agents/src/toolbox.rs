@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use ragstone_engine::Index;
+use ragstone_engine::{Index, ProviderSettings};
 use ragstone_llms::ToolSpec;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -47,13 +47,13 @@ impl Toolbox {
     /// With the [configured](Self::configured_ids) plugins.
     pub fn new(index: &Index) -> Result<Self> {
         let mut toolbox = Self::empty(index);
-        Self::configured_ids(index)?.iter().try_for_each(|id| toolbox.enable(id).map(drop))?;
+        Self::configured_ids(index.provider_settings())?.iter().try_for_each(|id| toolbox.enable(id).map(drop))?;
         Ok(toolbox)
     }
 
-    /// `index`, `skills`, and each plugin that the index's settings list, unless they say `enabled = false`.
-    pub fn configured_ids(index: &Index) -> Result<Vec<String>> {
-        configured::enabled::<dyn Plugin>(index, &plugins::USUAL)
+    /// `index`, `skills`, and each plugin that the settings list, unless they say `enabled = false`.
+    pub fn configured_ids(settings: &ProviderSettings) -> Result<Vec<String>> {
+        configured::enabled::<dyn Plugin>(settings, &plugins::USUAL)
     }
 
     /// Lets the plugins that are enabled after this find `value`, by its name or its type.

@@ -35,7 +35,6 @@ pub use speaker::{BaseSpeaker, Voice, write_unique};
 pub use transcriber::{BaseTranscriber, Heard, Segment, SegmentSink};
 use transcriber::{is_speech, language_code};
 pub use wav::write_wav;
-pub use whisper::DEFAULT_WHISPER;
 
 /// The id of the transcriber that runs Whisper on this machine.
 pub const DEFAULT_TRANSCRIBER: &str = "candle";

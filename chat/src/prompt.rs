@@ -1,11 +1,12 @@
 //! Fits passages and history into a model's context.
 
 use ragstone_llms::{Attachment, BaseLLM, Message, Request, ToolSpec};
+use ragstone_support::text::one_line;
 use rayon::prelude::*;
 
 use crate::error::{ChatError, Result};
 use crate::markers::Marked;
-use crate::text::{one_line, sentence_spans};
+use crate::text::sentence_spans;
 use crate::{Answer, Passage, Template};
 
 /// What a chat template adds to each message, and about what an image takes.
@@ -30,7 +31,7 @@ impl Draft<'_> {
     pub fn fit(&self, passages: &mut Vec<Passage>, budget: usize) -> Result<(Request, usize)> {
         let count = |text: &str| self.llm.count_tokens(text) + MESSAGE_TOKENS;
         let too_long = || ChatError::TooLong(self.llm.limits().context);
-        let tools: usize = self.tools.iter().map(|tool| count(&serde_json::to_string(tool).unwrap_or_default())).sum();
+        let tools = tokens_of_tools(self.llm, &self.tools);
         let sizes: Vec<_> = passages.par_iter().map(|passage| count(&block(0, passage, false))).collect();
         let given: usize =
             passages.iter().zip(&sizes).filter(|(passage, _)| passage.is_given).map(|(_, size)| size).sum();
@@ -79,12 +80,15 @@ impl Draft<'_> {
 
 /// About how much of the context a request takes.
 pub(crate) fn tokens_of(llm: &dyn BaseLLM, request: &Request) -> usize {
-    let tools = request.tools.iter().map(|tool| llm.count_tokens(&serde_json::to_string(tool).unwrap_or_default()));
     let messages = request.messages.iter().map(|message| {
         let calls = message.tool_calls.iter().map(|call| llm.count_tokens(&call.arguments) + MESSAGE_TOKENS);
         llm.count_tokens(&message.content) + calls.sum::<usize>() + IMAGE_TOKENS * message.attachments.len()
     });
-    tools.chain(messages).map(|tokens| tokens + MESSAGE_TOKENS).sum()
+    tokens_of_tools(llm, &request.tools) + messages.map(|tokens| tokens + MESSAGE_TOKENS).sum::<usize>()
+}
+
+fn tokens_of_tools(llm: &dyn BaseLLM, tools: &[ToolSpec]) -> usize {
+    tools.iter().map(|tool| llm.count_tokens(&serde_json::to_string(tool).unwrap_or_default()) + MESSAGE_TOKENS).sum()
 }
 
 /// A passage cannot close its own block, nor spell the tokens that a server reads as the start of a message.

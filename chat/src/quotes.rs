@@ -1,10 +1,12 @@
 //! An answer without a language model: the best sentences of the passages.
 
 use ragstone_engine::{BaseEmbedder, Result};
+use ragstone_kernels::Isa;
+use ragstone_kernels::search::dot;
+use ragstone_support::text::one_line;
 
 use crate::excerpts::{Excerpt, excerpts};
-use crate::relevance::dot;
-use crate::text::{Keywords, one_line};
+use crate::text::Keywords;
 use crate::{Answer, Kind, Passage};
 
 const MOST_QUOTES: usize = 3;
@@ -40,7 +42,7 @@ pub(crate) fn quote(passages: &[Passage], embedder: Option<&dyn BaseEmbedder>, a
             let pairs = query.iter_mut().zip(embedder.embed_query(&answer.query)?);
             pairs.for_each(|(own, widened)| *own += WEIGHT_OF_TOPIC * (widened - *own));
         }
-        scored.iter_mut().zip(vectors.rows()).for_each(|((score, ..), row)| *score += dot(row, &query));
+        scored.iter_mut().zip(vectors.rows()).for_each(|((score, ..), row)| *score += dot(Isa::default(), row, &query));
         sort(&mut scored);
     }
     let (least, mut lines) = (scored.first().map_or(0.0, |(best, ..)| best - SPREAD), Vec::new());

@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 
 use ragstone_engine::{BaseEmbedder, Hit, Result};
+use ragstone_kernels::Isa;
+use ragstone_kernels::search::dot;
 
 use crate::text::Keywords;
 
@@ -58,12 +60,8 @@ impl Relevance {
             return Ok(*floor);
         }
         let (texts, question) = (embedder.embed(&UNRELATED)?, embedder.embed_query(QUESTION)?);
-        let floor = texts.rows().map(|row| dot(row, &question)).sum::<f32>() / UNRELATED.len() as f32;
+        let floor = texts.rows().map(|row| dot(Isa::default(), row, &question)).sum::<f32>() / UNRELATED.len() as f32;
         _ = self.0.set((model.to_owned(), floor));
         Ok(floor)
     }
-}
-
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

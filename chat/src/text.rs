@@ -51,10 +51,6 @@ pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     sentence_spans(text).into_iter().map(|span| text[span].trim())
 }
 
-pub(crate) fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
-}
-
 /// The words of a text that carry meaning, as keyword search sees them.
 pub(crate) struct Keywords<'a> {
     text: &'a str,

@@ -121,7 +121,7 @@ pub fn answer(context: &mut Context, assistant: &Assistant, history: &[Answer], 
 
 /// What follows an answer's text: its sources, and whatever did not stand the checks.
 pub fn show_support(out: &mut Output, answer: &Answer) -> Outcome {
-    let one_line = |text: &str| safe_line(&Vec::from_iter(text.split_whitespace()).join(" ")).into_owned();
+    let one_line = |text: &str| safe_line(&ragstone_support::text::one_line(text)).into_owned();
     if !answer.citations.is_empty() {
         out.line("")?;
     }

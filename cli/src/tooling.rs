@@ -24,7 +24,7 @@ pub struct ToolChoice {
 impl ToolChoice {
     pub fn toolbox(self, context: &Context) -> Outcome<Toolbox> {
         let options = context.options(&IndexChoice::default());
-        let mut ids = Toolbox::configured_ids(&*options.clone().open(context.folder()?)?)?;
+        let mut ids = Toolbox::configured_ids(&context.models.settings)?;
         ids.extend(self.on.into_iter().chain(self.web.is_some().then(|| WEB.to_owned())));
         self.off.iter().try_for_each(|id| context.models.registry.get::<dyn Plugin>(id).map(drop))?;
         ids.retain(|id| !self.off.contains(id));

@@ -2,20 +2,36 @@
 //!
 //! The left matrix is plain rows of words. The right one is cut into *strips* of 16 columns; a strip holds, for each
 //! word of a left row, one vector with the matching word of each of its columns.
+//!
+//! Without VNNI, widening a product to 32 bits takes the multiplier a second time. A linear layer therefore adds up the
+//! products of a *group* of words in 16 bits, and widens once. The sum starts at an *offset*, which takes the middle of
+//! their range off the left bytes, and so it fits whatever they are.
 
 use crate::simd::{Simd, Words, prefetch};
 
+/// The words of a group.
+pub(crate) const GROUP: usize = 4;
+/// The middle of the range of a 7-bit byte. An offset is minus this times the sum of the right bytes that meet in it.
+pub(crate) const GROUP_CENTRE: u8 = 64;
+/// The most that the absolute values of those bytes may add up to: [`GROUP_CENTRE`] times this fits an `i16`.
+pub(crate) const GROUP_LIMIT: i32 = 511;
+
 /// How two words are multiplied.
-pub(crate) trait Product {
+pub(crate) trait Product: Copy {
     /// Whether the right matrix is too large for the nearer caches.
     const STREAMED: bool;
-    /// Whether the depth is even, and each two steps of the right matrix are fit for [`Simd::dot_byte_pairs`].
-    const PAIRED: bool = false;
 
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I;
+
+    /// A vector of offsets for each [`GROUP`] on the right, if the product goes by groups.
+    #[inline(always)]
+    fn offsets<S: Simd>(&self) -> Option<&[Words]> {
+        None
+    }
 }
 
 /// Four unsigned bytes on the left, at most [`Simd::UNSIGNED_MAX`], by four signed ones on the right.
+#[derive(Clone, Copy)]
 pub(crate) struct Bytes;
 
 impl Product for Bytes {
@@ -27,20 +43,26 @@ impl Product for Bytes {
     }
 }
 
-/// Like [`Bytes`], for weights that were scaled to be [paired](Product::PAIRED).
-pub(crate) struct PairedBytes;
+/// Like [`Bytes`], but by groups with these offsets where the left bytes have 7 bits.
+#[derive(Clone, Copy)]
+pub(crate) struct GroupedBytes<'a>(pub &'a [Words]);
 
-impl Product for PairedBytes {
+impl Product for GroupedBytes<'_> {
     const STREAMED: bool = true;
-    const PAIRED: bool = true;
 
     #[inline(always)]
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I {
         Bytes::accumulate(simd, sum, left, right)
     }
+
+    #[inline(always)]
+    fn offsets<S: Simd>(&self) -> Option<&[Words]> {
+        (S::UNSIGNED_MAX < u8::MAX).then_some(self.0)
+    }
 }
 
 /// Like [`Bytes`], with the signed bytes on the left.
+#[derive(Clone, Copy)]
 pub(crate) struct SwappedBytes;
 
 impl Product for SwappedBytes {
@@ -53,6 +75,7 @@ impl Product for SwappedBytes {
 }
 
 /// Two `i16` by two `i16`.
+#[derive(Clone, Copy)]
 pub(crate) struct Halves;
 
 impl Product for Halves {
@@ -71,15 +94,17 @@ pub(crate) const PANEL: usize = 4;
 ///
 /// `finish(row, strip, sums)` gets each result while it is still in a register.
 #[inline(always)]
-pub(crate) fn multiply<S: Simd, P: Product>(
+pub(crate) fn multiply<S: Simd>(
     simd: S,
+    product: impl Product,
     left: &[i32],
     right: &[Words],
     depth: usize,
     mut finish: impl FnMut(usize, usize, S::I),
 ) {
-    multiply_rows::<S, P>(
+    multiply_rows(
         simd,
+        product,
         left,
         right,
         depth,
@@ -96,6 +121,7 @@ pub(crate) fn multiply<S: Simd, P: Product>(
 #[inline(always)]
 pub(crate) fn multiply_rows<S: Simd, P: Product>(
     simd: S,
+    product: P,
     left: &[i32],
     right: &[Words],
     depth: usize,
@@ -111,14 +137,16 @@ pub(crate) fn multiply_rows<S: Simd, P: Product>(
         ($width:expr, $($height:literal),*) => {{
             let (right, mut row) = (&right[strip * depth..], 0);
             $(while rows - row >= $height {
-                tile::<S, P, $height, $width>(simd, &left[row * depth..], right, depth, (row, strip), &mut finish);
+                tile::<S, P, $height, $width>(simd, product, &left[row * depth..], right, depth, (row, strip), &mut finish);
                 row += $height;
             })*
             strip += $width;
         }};
     }
     while strip < strips {
-        if !S::WIDE {
+        if product.offsets::<S>().is_some() {
+            panel!(1, 3, 1);
+        } else if !S::WIDE {
             panel!(1, 4, 1);
         } else if strips - strip >= PANEL {
             panel!(PANEL, 6, 3, 2, 1);
@@ -132,52 +160,22 @@ pub(crate) fn multiply_rows<S: Simd, P: Product>(
 #[inline(always)]
 fn tile<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
     simd: S,
+    product: P,
     left: &[i32],
     right: &[Words],
     depth: usize,
     (first_row, first_strip): (usize, usize),
     finish: &mut impl FnMut(usize, usize, &[S::I]),
 ) {
+    let all_rows = first_row + left.len() / depth;
     let (left, right) = (&left[..ROWS * depth], &right[..STRIPS * depth]);
-    // Weights come from the last-level cache or from memory, so each tile of a panel fetches a part of the next one.
-    let ahead = right.as_ptr_range().end.wrapping_add(first_row / ROWS % 2 * 2 * depth);
-    let mut sums = [[simd.splat_word(0); STRIPS]; ROWS];
-    let pairs = if P::PAIRED && S::UNSIGNED_MAX < u8::MAX { depth / 2 } else { 0 };
-    for step in (0..pairs).map(|pair| 2 * pair) {
-        for (row, sums) in sums.iter_mut().enumerate() {
-            for (strip, sum) in sums.iter_mut().enumerate() {
-                // SAFETY: `step + 1 < depth`, and both sides were cut to whole rows and strips above.
-                let (a, x) =
-                    unsafe { (left.get_unchecked(row * depth + step..), right.get_unchecked(strip * depth + step..)) };
-                // SAFETY: as above.
-                let (a, b, x, y) =
-                    unsafe { (a.get_unchecked(0), a.get_unchecked(1), x.get_unchecked(0), x.get_unchecked(1)) };
-                *sum = simd.dot_byte_pairs(
-                    *sum,
-                    [simd.splat_word(*a), simd.splat_word(*b)],
-                    [simd.load_words(x), simd.load_words(y)],
-                );
-            }
+    let sums: [[S::I; STRIPS]; ROWS] = match product.offsets::<S>() {
+        Some(offsets) => {
+            let offsets = &offsets[first_strip * depth / GROUP..][..STRIPS * depth / GROUP];
+            sum_groups(simd, left, right, offsets, (first_row, all_rows))
         }
-    }
-    for step in 2 * pairs..depth {
-        if P::STREAMED && S::WIDE {
-            prefetch(ahead.wrapping_add(2 * step));
-            prefetch(ahead.wrapping_add(2 * step + 1));
-        }
-        let mut columns = [simd.splat_word(0); STRIPS];
-        for (strip, column) in columns.iter_mut().enumerate() {
-            // SAFETY: `strip < STRIPS` and `step < depth`, and `right` was cut to `STRIPS * depth` above.
-            *column = simd.load_words(unsafe { right.get_unchecked(strip * depth + step) });
-        }
-        for (row, sums) in sums.iter_mut().enumerate() {
-            // SAFETY: `row < ROWS` and `step < depth`, and `left` was cut to `ROWS * depth` above.
-            let word = simd.splat_word(*unsafe { left.get_unchecked(row * depth + step) });
-            for (sum, column) in sums.iter_mut().zip(columns) {
-                *sum = P::accumulate(simd, *sum, word, column);
-            }
-        }
-    }
+        None => sum_steps::<S, P, ROWS, STRIPS>(simd, left, right, first_row / ROWS),
+    };
     // Only constant indices keep the sums in registers above, and a loop over a large `finish` is not unrolled.
     macro_rules! finish {
         ($($row:literal)*) => {$(
@@ -188,4 +186,77 @@ fn tile<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
         )*};
     }
     finish!(0 1 2 3 4 5);
+}
+
+/// The sums of a panel's tile number `tile`, a word at a time. `left` is `ROWS` rows, and `right` as deep `STRIPS` strips.
+#[inline(always)]
+fn sum_steps<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
+    simd: S,
+    left: &[i32],
+    right: &[Words],
+    tile: usize,
+) -> [[S::I; STRIPS]; ROWS] {
+    let depth = (left.len() / ROWS).min(right.len() / STRIPS);
+    // Weights come from the last-level cache or from memory, so each tile of a panel fetches a part of the next one.
+    let ahead = right.as_ptr_range().end.wrapping_add(tile % 2 * 2 * depth);
+    let mut sums = [[simd.splat_word(0); STRIPS]; ROWS];
+    for step in 0..depth {
+        if P::STREAMED && S::WIDE {
+            prefetch(ahead.wrapping_add(2 * step));
+            prefetch(ahead.wrapping_add(2 * step + 1));
+        }
+        let mut columns = [simd.splat_word(0); STRIPS];
+        for (strip, column) in columns.iter_mut().enumerate() {
+            // SAFETY: `strip < STRIPS` and `step < depth`, and `right` has at least `STRIPS * depth` vectors.
+            *column = simd.load_words(unsafe { right.get_unchecked(strip * depth + step) });
+        }
+        for (row, sums) in sums.iter_mut().enumerate() {
+            // SAFETY: `row < ROWS` and `step < depth`, and `left` has at least `ROWS * depth` words.
+            let word = simd.splat_word(*unsafe { left.get_unchecked(row * depth + step) });
+            for (sum, column) in sums.iter_mut().zip(columns) {
+                *sum = P::accumulate(simd, *sum, word, column);
+            }
+        }
+    }
+    sums
+}
+
+/// Like [`sum_steps`], a group of words at a time.
+#[inline(always)]
+fn sum_groups<S: Simd, const ROWS: usize, const STRIPS: usize>(
+    simd: S,
+    left: &[i32],
+    right: &[Words],
+    offsets: &[Words],
+    (first_row, all_rows): (usize, usize),
+) -> [[S::I; STRIPS]; ROWS] {
+    let (left, right) = (left.as_chunks::<GROUP>().0, right.as_chunks::<GROUP>().0);
+    let groups = (left.len() / ROWS).min(right.len() / STRIPS).min(offsets.len() / STRIPS);
+    // Each row fetches an even share of the next panel, since memory gives little more than the products take.
+    let (next_right, next_offsets) = (right.as_ptr_range().end, offsets.as_ptr_range().end);
+    let share = (STRIPS * size_of::<[Words; GROUP]>()).div_ceil(all_rows);
+    let mut fetched = first_row * groups * share;
+    let mut sums = [[simd.splat_word(0); STRIPS]; ROWS];
+    for group in 0..groups {
+        prefetch(next_offsets.wrapping_byte_add(fetched / GROUP));
+        prefetch(next_right.wrapping_byte_add(fetched));
+        fetched += ROWS * share;
+        for strip in 0..STRIPS {
+            let at = strip * groups + group;
+            // SAFETY: `groups` is the least that the three have for each row or strip.
+            let (columns, offset) = unsafe { (right.get_unchecked(at), offsets.get_unchecked(at)) };
+            let mut narrow = [simd.load_words(offset); ROWS];
+            for (step, column) in columns.iter().enumerate() {
+                for (row, narrow) in narrow.iter_mut().enumerate() {
+                    // SAFETY: as above.
+                    let word = simd.splat_word(unsafe { left.get_unchecked(row * groups + group) }[step]);
+                    *narrow = simd.dot_byte_pairs(*narrow, word, simd.load_words(column));
+                }
+            }
+            for (sums, narrow) in sums.iter_mut().zip(narrow) {
+                sums[strip] = simd.dot_halves(sums[strip], narrow, simd.splat_word(0x1_0001));
+            }
+        }
+    }
+    sums
 }

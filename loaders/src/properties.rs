@@ -1,6 +1,7 @@
 //! The title, author and date that a file states of itself.
 
 use ragstone_engine::Document;
+use ragstone_support::text::one_line;
 
 use crate::decode::composed;
 
@@ -33,9 +34,9 @@ impl Properties {
         for (key, value) in [("title", &self.title), ("author", &self.author), ("date", &self.date)] {
             let value = value.as_deref().unwrap_or_default().trim_matches('\0');
             // Metadata is copied to every chunk.
-            let words: Vec<_> = value[..value.floor_char_boundary(400)].split_whitespace().collect();
-            if !words.is_empty() {
-                document.metadata.insert(key.to_owned(), composed(&words.join(" ")).into());
+            let line = one_line(&value[..value.floor_char_boundary(400)]);
+            if !line.is_empty() {
+                document.metadata.insert(key.to_owned(), composed(&line).into());
             }
         }
         document

@@ -6,4 +6,5 @@ pub mod git;
 pub mod http;
 pub mod hub;
 pub mod program;
+pub mod text;
 pub mod variables;

@@ -1,11 +1,14 @@
 //! Runs other programs, for no longer than the caller will wait.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
+
+use crate::text::one_line;
 
 const TICK: Duration = Duration::from_millis(5);
 
@@ -20,13 +23,20 @@ pub enum ProgramError {
     Failed(String),
 }
 
-/// Where `program` is on the PATH. A relative folder there could be one that is being indexed.
+/// Where `program` is on the PATH.
 pub fn find(program: &str) -> Option<PathBuf> {
-    let (name, path) = (format!("{program}{}", env::consts::EXE_SUFFIX), env::var_os("PATH")?);
-    env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(&name))
-        .find(|file| file.is_file())
+    find_on(&env::var_os("PATH")?, program)
+}
+
+/// Where `program` is on this `path`. A relative folder there is left out, since it could be one that is being indexed.
+pub fn find_on(path: &OsStr, program: &str) -> Option<PathBuf> {
+    env::split_paths(path).filter(|folder| folder.is_absolute()).find_map(|folder| find_in(&folder, program))
+}
+
+/// The file of `program` in `folder`, with or without the system's suffix for programs.
+pub fn find_in(folder: &Path, program: &str) -> Option<PathBuf> {
+    let names = [format!("{program}{}", env::consts::EXE_SUFFIX), program.to_owned()];
+    names.into_iter().map(|name| folder.join(name)).find(|file| file.is_file())
 }
 
 /// Runs `command` and gives what it printed, in a temporary file. It is killed once `patience`, which is told how long
@@ -62,6 +72,6 @@ pub fn run(
     }
     let mut said = Vec::new();
     errors.rewind().and_then(|()| errors.take(400).read_to_end(&mut said))?;
-    let said = String::from_utf8_lossy(&said).split_whitespace().collect::<Vec<_>>().join(" ");
+    let said = one_line(&String::from_utf8_lossy(&said));
     Err(failed(if said.is_empty() { status.to_string() } else { said }))
 }

@@ -59,7 +59,7 @@ impl SelfAttention {
                 input.fill(isa, states, states.len() / STATES);
                 let contexts = heads.par_iter().map_init(Attention::default, |attention, head| {
                     let mut context = Aligned::zeroed(STATES * HEAD);
-                    attention.apply(isa, &input, head.view(), HEAD, &[STATES], &mut context);
+                    attention.apply(isa, &input, head.view().thirds(), HEAD, &[STATES], &mut context);
                     context
                 });
                 contexts.collect()

@@ -27,7 +27,7 @@ use crate::stretch::{SECOND, Stretches};
 use crate::{AudioError, BaseTranscriber, Heard, SegmentSink};
 
 /// The model that is used unless another is named.
-pub const DEFAULT_WHISPER: &str = "openai/whisper-base";
+const DEFAULT_WHISPER: &str = "openai/whisper-base";
 /// The most stretches that are heard at once. Further cores share the work on each.
 const AT_ONCE: usize = 8;
 

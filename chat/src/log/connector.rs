@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ragstone_engine::{BaseConnector, Error, Provider, Registry, Resource, ResourceSink, Result};
+use ragstone_support::text::one_line;
 use serde::Deserialize;
 
 use super::{ChatLog, Summary};
 use crate::markers::Marked;
-use crate::text::one_line;
 use crate::{Answer, Kind};
 
 const SCHEME: &str = "chat";

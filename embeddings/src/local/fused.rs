@@ -1,11 +1,11 @@
-//! The CPU backend: 8-bit weights and fused kernels, on one core, with no padding and no allocation between layers.
+//! The CPU backend: 8-bit weights and fused kernels, on one core or two, with no padding and no allocation between layers.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use ragstone_kernels::encoder::{Attention, Epilogue, Quantized, layer_norm};
+use ragstone_kernels::encoder::{Attention, BLOCK, Epilogue, Quantized, layer_norm};
 use ragstone_kernels::{Aligned, Isa};
 
 use super::architecture::Architecture;
@@ -16,7 +16,7 @@ use super::packed::{Packed, PackedLinear};
 /// The tokens that pass the feed-forward layers at once, so that their wide rows stay in the second-level cache.
 const FEED_FORWARD_ROWS: usize = 132;
 
-/// One thread's working memory.
+/// The working memory of one batch.
 pub(super) struct Fused {
     isa: Isa,
     weights: Arc<Packed>,
@@ -24,6 +24,17 @@ pub(super) struct Fused {
     lengths: Vec<usize>,
     /// The states of the last batch, kept for their memory.
     spare: Aligned<f32>,
+    /// The states as the input of attention.
+    input: Quantized,
+    /// With one core, the second stays empty.
+    cores: [Scratch; 2],
+    contexts: [Aligned<f32>; 2],
+    /// Whether each step is split between two threads of the current pool. The results are the same to the bit.
+    pub is_shared: bool,
+}
+
+#[derive(Default)]
+struct Scratch {
     intermediate: Aligned<f32>,
     quantized: Quantized,
     attention: Attention,
@@ -31,8 +42,34 @@ pub(super) struct Fused {
 
 impl Fused {
     pub fn new(isa: Isa, weights: Arc<Packed>, shape: Architecture) -> Self {
-        let (lengths, spare, intermediate, quantized, attention) = Default::default();
-        Self { isa, weights, shape, lengths, spare, intermediate, quantized, attention }
+        let (lengths, spare, input, cores, contexts) = Default::default();
+        Self { isa, weights, shape, lengths, spare, input, cores, contexts, is_shared: false }
+    }
+
+    /// How many of `count` things go to the first core.
+    fn first_share(&self, count: usize) -> usize {
+        if self.is_shared { count.div_ceil(2) } else { count }
+    }
+
+    /// The rows of each core, with the number of the first.
+    fn rows<'a>(&self, states: &'a mut [f32]) -> [(usize, &'a mut [f32]); 2] {
+        let middle = self.first_share(states.len() / self.shape.hidden_size);
+        let (first, second) = states.split_at_mut(middle * self.shape.hidden_size);
+        [(0, first), (middle, second)]
+    }
+}
+
+/// Has each core `work` on its share. Unless the work `is_shared`, the first share is all of it.
+fn on_cores<T: Send>(
+    is_shared: bool,
+    [first, second]: &mut [Scratch; 2],
+    [one, other]: [T; 2],
+    work: impl Fn(&mut Scratch, T) + Sync,
+) {
+    if is_shared {
+        rayon::join(|| work(first, one), || work(second, other));
+    } else {
+        work(first, one);
     }
 }
 
@@ -56,7 +93,7 @@ impl Backend for Fused {
                 .map(|(at, &id)| (id as usize, at, usize::from(at >= sequence.second_type_from)))
         });
         let embedding = |table, row: usize| &self.weights.slice::<f16>(table)[row * width..][..width];
-        let term = self.intermediate.resized(width);
+        let term = self.cores[0].intermediate.resized(width);
         for (row, (id, at, kind)) in rows.zip(tokens) {
             embedding(&tables.words, id).convert_to_f32_slice(row);
             for (table, index) in [(&tables.positions, self.shape.first_position() + at), (&tables.types, kind)] {
@@ -79,12 +116,32 @@ impl Backend for Fused {
         projection: &PackedLinear,
         output: &PackedLinear,
     ) -> Result<Aligned<f32>> {
-        let Self { isa, weights, shape, lengths, intermediate, quantized, attention, .. } = self;
-        let context = intermediate.resized(states.len());
-        quantized.fill(*isa, &states, shape.hidden_size);
-        attention.apply(*isa, quantized, weights.linear(projection), shape.head_width(), lengths, context);
-        quantized.fill(*isa, context, shape.hidden_size);
-        weights.linear(output).apply(*isa, quantized, Epilogue::Add, &mut states);
+        let (width, length) = (self.shape.hidden_size, states.len() / self.shape.hidden_size);
+        self.input.fill(self.isa, &states, width);
+        let middle = self.first_share(width / BLOCK) * BLOCK;
+        let (channels, rows) = ([0..middle, middle..width], self.rows(&mut states));
+        let Self { isa, weights, shape, lengths, input, cores, contexts: [first, second], is_shared, .. } = self;
+        let heads = [(channels[0].clone(), &mut *first), (channels[1].clone(), &mut *second)];
+        on_cores(*is_shared, cores, heads, |Scratch { attention, .. }, (channels, context)| {
+            let projections = weights.linear(projection).thirds().map(|all| all.select(channels.clone()));
+            let context = context.resized(length * channels.len());
+            attention.apply(*isa, input, projections, shape.head_width(), lengths, context);
+        });
+        on_cores(*is_shared, cores, rows, |Scratch { intermediate, quantized, .. }, (start, rows)| {
+            let context = if *is_shared {
+                let whole = intermediate.resized(rows.len());
+                for (row, whole) in (start..).zip(whole.chunks_exact_mut(width)) {
+                    for (part, channels) in [&**first, &**second].into_iter().zip(&channels) {
+                        whole[channels.clone()].copy_from_slice(&part[row * channels.len()..][..channels.len()]);
+                    }
+                }
+                &*whole
+            } else {
+                &**first
+            };
+            quantized.fill(*isa, context, width);
+            weights.linear(output).apply(*isa, quantized, Epilogue::Add, rows);
+        });
         Ok(states)
     }
 
@@ -94,15 +151,17 @@ impl Backend for Fused {
         up: &PackedLinear,
         down: &PackedLinear,
     ) -> Result<Aligned<f32>> {
-        let Self { isa, weights, intermediate, quantized, .. } = self;
-        let (up, down) = (weights.linear(up), weights.linear(down));
-        for rows in states.chunks_mut(FEED_FORWARD_ROWS * up.inputs()) {
-            let wide = intermediate.resized(rows.len() / up.inputs() * up.outputs());
-            quantized.fill(*isa, rows, up.inputs());
-            up.apply(*isa, quantized, Epilogue::Gelu, wide);
-            quantized.fill(*isa, wide, down.inputs());
-            down.apply(*isa, quantized, Epilogue::Add, rows);
-        }
+        let (isa, rows) = (self.isa, self.rows(&mut states));
+        let (up, down) = (self.weights.linear(up), self.weights.linear(down));
+        on_cores(self.is_shared, &mut self.cores, rows, |Scratch { intermediate, quantized, .. }, (_, rows)| {
+            for rows in rows.chunks_mut(FEED_FORWARD_ROWS * up.inputs()) {
+                let wide = intermediate.resized(rows.len() / up.inputs() * up.outputs());
+                quantized.fill(isa, rows, up.inputs());
+                up.apply(isa, quantized, Epilogue::Gelu, wide);
+                quantized.fill(isa, wide, down.inputs());
+                down.apply(isa, quantized, Epilogue::Add, rows);
+            }
+        });
         Ok(states)
     }
 

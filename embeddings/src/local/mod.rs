@@ -13,6 +13,7 @@ mod familiarity;
 mod fused;
 mod head;
 mod packed;
+mod pair;
 mod pool;
 mod recipe;
 mod reranker;

@@ -23,7 +23,7 @@ use super::error::{LocalModelError, Result};
 use super::fused::Fused;
 
 /// Raise this with any change to the file or to `Linear::pack`.
-const LAYOUT_VERSION: u32 = 2;
+const LAYOUT_VERSION: u32 = 3;
 
 pub(super) enum Packed {
     Mapped(Mmap),
@@ -61,6 +61,9 @@ impl Packed {
         let file = File::open(cache::path(name)?).ok()?;
         // SAFETY: a file of the cache is complete before it gets its name, and is never written again.
         let map = unsafe { Mmap::map(&file) }.ok()?;
+        // Every text reads all the weights, and with small pages would miss the address cache thousands of times.
+        #[cfg(target_os = "linux")]
+        map.advise(memmap2::Advice::HugePage).ok();
         (map.len() == length).then_some(Self::Mapped(map))
     }
 

@@ -15,6 +15,7 @@ use super::encoder::{Encoder, Pooling, Sequence};
 use super::error::{LocalModelError, Result};
 use super::fused::Fused;
 use super::packed::Packed;
+use super::pair::Pair;
 use super::pool::Pool;
 use super::tensors::{Tensors, Upload};
 use super::{Device, LocalSettings, cache};
@@ -39,6 +40,7 @@ enum Runner {
         isa: Isa,
         weights: Arc<Packed>,
         backends: Pool<Fused>,
+        pair: Pair,
     },
     Tensors {
         encoder: Encoder<Tensors>,
@@ -81,7 +83,8 @@ impl Transformer {
         let (runner, batch_tokens) = if settings.device == Device::Cpu && shape.fits_kernels() {
             let isa = settings.simd.as_deref().map_or_else(Isa::configured, str::parse)?;
             let (weights, encoder) = Packed::load(isa, shape, weights, &digest.to_hex()[..32])?;
-            (Runner::Fused { encoder, isa, weights: Arc::new(weights), backends: Pool::default() }, CPU_BATCH_TOKENS)
+            let (backends, pair) = Default::default();
+            (Runner::Fused { encoder, isa, weights: Arc::new(weights), backends, pair }, CPU_BATCH_TOKENS)
         } else {
             Runner::on_device(&device, shape, Checkpoint::open(weights)?)?
         };
@@ -126,9 +129,14 @@ impl Transformer {
 
     fn forward(&self, batch: &[&Sequence], pooling: Pooling) -> Result<Vec<f32>> {
         match &self.runner {
-            Runner::Fused { encoder, isa, weights, backends } => backends.with(
+            Runner::Fused { encoder, isa, weights, backends, pair } => backends.with(
                 || Fused::new(*isa, weights.clone(), self.shape.clone()),
-                |backend| encoder.forward(backend, batch, pooling),
+                |backend| {
+                    pair.run(batch.iter().map(|sequence| sequence.ids.len()).sum(), |is_shared| {
+                        backend.is_shared = is_shared;
+                        encoder.forward(backend, batch, pooling)
+                    })
+                },
             ),
             Runner::Tensors { encoder, backend } => encoder.forward(&mut backend.clone(), batch, pooling),
             Runner::Gpu { encoder, backend } => {

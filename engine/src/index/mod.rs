@@ -123,7 +123,7 @@ impl Index {
     }
 
     /// A filter that passes the chunks of the file at `path`, or of the files under it.
-    pub fn filter_under(&self, path: impl AsRef<Path>) -> Result<Filter> {
+    pub(crate) fn filter_under(&self, path: impl AsRef<Path>) -> Result<Filter> {
         Ok(self.names().scope(&names::resolve(path.as_ref())?).filter())
     }
 

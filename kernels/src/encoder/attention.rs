@@ -32,8 +32,8 @@ impl Attention {
     /// The widths that a head may have.
     pub const HEAD_WIDTHS: [usize; 2] = [32, 64];
 
-    /// Writes each token's context. `input` holds consecutive sequences of these `lengths`, and the outputs of
-    /// `projection` are all queries, then all keys, then all values.
+    /// Writes each token's context. `input` holds consecutive sequences of these `lengths`, and the
+    /// `projections` give queries, keys and values.
     ///
     /// # Panics
     /// If the shapes do not agree, or `head_width` is not among [`HEAD_WIDTHS`](Self::HEAD_WIDTHS).
@@ -41,19 +41,18 @@ impl Attention {
         &mut self,
         isa: Isa,
         input: &Quantized,
-        projection: Linear<'_>,
+        projections: [Linear<'_>; 3],
         head_width: usize,
         lengths: &[usize],
         context: &mut [f32],
     ) {
         assert!(Self::HEAD_WIDTHS.contains(&head_width), "a head of width {head_width}");
-        let (width, rows) = (projection.outputs() / 3, lengths.iter().sum::<usize>());
+        let (width, rows) = (projections[0].outputs(), lengths.iter().sum::<usize>());
         let context: &mut [Floats] = bytemuck::cast_slice_mut(context);
         // A block of heads is projected and used at once, while it is still in the cache.
         for block in (0..width).step_by(BLOCK) {
-            for (part, projected) in self.projected.iter_mut().enumerate() {
-                let first = part * width + block;
-                projection.select(first..first + BLOCK).apply(
+            for (projection, projected) in projections.iter().zip(&mut self.projected) {
+                projection.select(block..block + BLOCK).apply(
                     isa,
                     input,
                     Epilogue::Store,
@@ -115,8 +114,9 @@ impl<const WIDTH: usize> Kernel for Head<'_, WIDTH> {
         for (group, query_rows) in query_rows.chunks(QUERIES * depth).enumerate() {
             let count = query_rows.len() / depth;
             let mut peaks = [simd.splat(f32::MIN); QUERIES];
-            multiply_rows::<S, SwappedBytes>(
+            multiply_rows(
                 simd,
+                SwappedBytes,
                 query_rows,
                 key_strips,
                 depth,
@@ -133,8 +133,9 @@ impl<const WIDTH: usize> Kernel for Head<'_, WIDTH> {
             let weights = &mut weights[..count * strips / 2];
             let totals = softmax.weigh(simd, scores, strips, &peaks, weights);
             let context = &mut context[group * QUERIES * stride..];
-            multiply_rows::<S, Halves>(
+            multiply_rows(
                 simd,
+                Halves,
                 bytemuck::cast_slice(weights),
                 value_strips,
                 strips * LANES / 2,

@@ -5,9 +5,10 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::functions::gelu;
+use super::quantize::Scale;
 use super::{BLOCK, Quantized};
-use crate::matmul::{PANEL, PairedBytes, multiply_rows};
-use crate::simd::{Floats, Kernel, LANES, PAIR_LIMIT, Simd, Words};
+use crate::matmul::{GROUP, GROUP_CENTRE, GROUP_LIMIT, GroupedBytes, PANEL, Product, multiply_rows};
+use crate::simd::{Floats, Kernel, LANES, Simd, Words};
 use crate::{Aligned, Isa};
 
 /// What turns the integer sums of 16 outputs into floats.
@@ -36,6 +37,8 @@ pub enum Epilogue {
 #[derive(Clone, Copy)]
 pub struct Linear<'a> {
     strips: &'a [Words],
+    /// One for each group of `strips`. Only a path with 7-bit inputs reads them.
+    offsets: &'a [Words],
     outputs: &'a [Outputs],
     /// The words of one input row.
     depth: usize,
@@ -44,7 +47,7 @@ pub struct Linear<'a> {
 impl<'a> Linear<'a> {
     /// The size of the packed form, a multiple of 64.
     pub fn packed_bytes(inputs: usize, outputs: usize) -> usize {
-        inputs * outputs + outputs / LANES * size_of::<Outputs>()
+        inputs * outputs + inputs * outputs / GROUP + outputs / LANES * size_of::<Outputs>()
     }
 
     /// Packs `weights`, a row of inputs for each output as PyTorch stores them.
@@ -56,12 +59,15 @@ impl<'a> Linear<'a> {
         assert!(inputs.is_multiple_of(BLOCK) && bias.len().is_multiple_of(BLOCK), "a width that is not whole blocks");
         let mut rows = Quantized::default();
         rows.fill_centred(isa, weights, inputs, &[]);
-        let widenings = Vec::from_iter(bytemuck::cast_slice(&rows.words).chunks_exact(inputs / 8).map(widening));
+        let widenings =
+            Vec::from_iter(bytemuck::cast_slice(&rows.words).chunks_exact(inputs / 4 / GROUP).map(widening));
         rows.fill_centred(isa, weights, inputs, &widenings);
 
         let mut packed = Aligned::<u8>::zeroed(Self::packed_bytes(inputs, bias.len()));
-        let (strips, outputs) = packed.split_at_mut(weights.len());
+        let (strips, rest) = packed.split_at_mut(weights.len());
+        let (offsets, outputs) = rest.split_at_mut(weights.len() / GROUP);
         let strips: &mut [[[i8; 4]; LANES]] = bytemuck::cast_slice_mut(strips);
+        let offsets: &mut [[[i16; 2]; LANES]] = bytemuck::cast_slice_mut(offsets);
         let outputs: &mut [Outputs] = bytemuck::cast_slice_mut(outputs);
         let depth = inputs / 4;
         for (output, row) in bytemuck::cast_slice::<_, [u8; 4]>(&rows.words).chunks_exact(depth).enumerate() {
@@ -69,7 +75,11 @@ impl<'a> Linear<'a> {
             let mut total = 0;
             for (vector, word) in strips[strip * depth..].iter_mut().zip(row) {
                 vector[lane] = word.map(|byte| (byte ^ 0x80).cast_signed());
-                total += vector[lane].map(i32::from).iter().sum::<i32>();
+            }
+            for (vector, group) in offsets[strip * depth / GROUP..].iter_mut().zip(row.as_chunks().0) {
+                let sums = half_sums(group, |weight| weight);
+                vector[lane] = sums.map(|sum| (-sum * i32::from(GROUP_CENTRE)) as i16);
+                total += sums[0] + sums[1];
             }
             // Rotating both sides multiplied the product by the size of a block.
             let step = rows.scales[output].step / BLOCK as f32;
@@ -85,8 +95,10 @@ impl<'a> Linear<'a> {
     /// If `packed` is misaligned for `f32`, or not of the size for this shape.
     pub fn view(packed: &'a [u8], inputs: usize, outputs: usize) -> Self {
         assert_eq!(packed.len(), Self::packed_bytes(inputs, outputs), "packed weights of another shape");
-        let (strips, outputs) = packed.split_at(inputs * outputs);
-        Self { strips: bytemuck::cast_slice(strips), outputs: bytemuck::cast_slice(outputs), depth: inputs / 4 }
+        let (strips, rest) = packed.split_at(inputs * outputs);
+        let (offsets, outputs) = rest.split_at(strips.len() / GROUP);
+        let [strips, offsets] = [strips, offsets].map(bytemuck::cast_slice);
+        Self { strips, offsets, outputs: bytemuck::cast_slice(outputs), depth: inputs / 4 }
     }
 
     /// The width of an input row.
@@ -99,10 +111,18 @@ impl<'a> Linear<'a> {
         self.outputs.len() * LANES
     }
 
+    /// Its first, second and last third of the outputs, as layers.
+    pub fn thirds(&self) -> [Self; 3] {
+        let third = self.outputs() / 3;
+        [0, 1, 2].map(|part| self.select(part * third..(part + 1) * third))
+    }
+
     /// The layer that gives only these outputs, which are whole blocks.
-    pub(super) fn select(&self, outputs: Range<usize>) -> Self {
+    pub fn select(&self, outputs: Range<usize>) -> Self {
         let (start, end) = (outputs.start / LANES, outputs.end / LANES);
-        Self { strips: &self.strips[start * self.depth..end * self.depth], outputs: &self.outputs[start..end], ..*self }
+        let (first, last) = (start * self.depth, end * self.depth);
+        let (strips, offsets) = (&self.strips[first..last], &self.offsets[first / GROUP..last / GROUP]);
+        Self { strips, offsets, outputs: &self.outputs[start..end], ..*self }
     }
 
     /// Computes a row of `out` for each row of `input`.
@@ -121,14 +141,16 @@ impl<'a> Linear<'a> {
     }
 }
 
-/// By how much a row's step must grow for its bytes to be multiplied in pairs. Mostly it need not.
-fn widening(row: &[[u8; 8]]) -> f32 {
-    let sums =
-        row.iter().flat_map(|bytes| [0, 2].map(|at| [at, at + 1, at + 4, at + 5].map(|at| i32::from(bytes[at]) - 128)));
-    let most =
-        sums.flat_map(|four| [1, -1].map(|sign| four.iter().map(|byte| (sign * byte).max(0)).sum::<i32>())).max();
-    // Each rounding moves a sum of four by up to 2.
-    most.filter(|most| *most > PAIR_LIMIT).map_or(1.0, |most| (most + 3) as f32 / (PAIR_LIMIT - 2) as f32)
+/// Adds up `each` of the weights in the first halves of a group's words, and of those in the second halves.
+fn half_sums(group: &[[u8; 4]; GROUP], each: fn(i32) -> i32) -> [i32; 2] {
+    [0, 2].map(|at| group.iter().flat_map(|word| &word[at..at + 2]).map(|byte| each(i32::from(*byte) - 128)).sum())
+}
+
+/// By how much a row's step must grow for its bytes to be multiplied in groups. It seldom must.
+fn widening(row: &[[[u8; 4]; GROUP]]) -> f32 {
+    let most = row.iter().flat_map(|group| half_sums(group, i32::abs)).max();
+    // Each rounding moves a sum of eight by up to 4.
+    most.filter(|most| *most > GROUP_LIMIT).map_or(1.0, |most| (most + 5) as f32 / (GROUP_LIMIT - 4) as f32)
 }
 
 struct Apply<'a, const GELU: bool, const ADD: bool> {
@@ -142,16 +164,19 @@ impl<const GELU: bool, const ADD: bool> Kernel for Apply<'_, GELU, ADD> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { layer: Linear { strips, outputs, depth }, input, out } = self;
-        let scales = &input.scales[..];
-        multiply_rows::<S, PairedBytes>(
+        let Self { layer: Linear { strips, offsets, outputs, depth }, input, out } = self;
+        let (scales, product) = (&input.scales[..], GroupedBytes(offsets));
+        multiply_rows(
             simd,
+            product,
             bytemuck::cast_slice(&input.words),
             strips,
             depth,
             #[inline(always)]
             |row, first, sums| {
-                let (low, row_step) = (simd.splat(scales[row].low), simd.splat(scales[row].step));
+                let Scale { low, step } = scales[row];
+                let low = if product.offsets::<S>().is_some() { low + step * f32::from(GROUP_CENTRE) } else { low };
+                let (low, row_step) = (simd.splat(low), simd.splat(step));
                 let mut values = [simd.splat(0.0); PANEL];
                 let values = &mut values[..sums.len()];
                 for ((value, sums), Outputs { step, total, bias }) in

@@ -116,8 +116,9 @@ impl Matcher {
         for first in targets.clone().step_by(ROWS) {
             let rows = first as usize..(first as usize + ROWS).min(targets.end as usize);
             let left = stored.lines[rows.start * stored.stride..rows.end * stored.stride].as_flattened();
-            multiply::<S, Bytes>(
+            multiply(
                 simd,
+                Bytes,
                 left,
                 packed,
                 depth,

@@ -43,6 +43,15 @@ impl Avx2<true> {
     }
 }
 
+/// Keeps the compiler from regrouping a chain of sums into a tree, which would not fit the registers.
+#[inline]
+#[target_feature(enable = "avx")]
+fn opaque(mut x: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) x, options(pure, nomem, nostack, preserves_flags)) };
+    x
+}
+
 type F = [__m256; 2];
 type I = [__m256i; 2];
 
@@ -100,15 +109,8 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
                 _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned, signed), _mm256_set1_epi16(1)))
             })
         }
-        // Widening takes the multiplier too, so doing it once for two products saves a quarter.
-        fn dot_byte_pairs(sum: I, unsigned: [I; 2], signed: [I; 2]) -> I {
-            let ([a, b], [x, y]) = (unsigned, signed);
-            halves!(sum, a, b, x, y => if VNNI {
-                _mm256_dpbusd_avx_epi32(_mm256_dpbusd_avx_epi32(sum, a, x), b, y)
-            } else {
-                let both = _mm256_add_epi16(_mm256_maddubs_epi16(a, x), _mm256_maddubs_epi16(b, y));
-                _mm256_add_epi32(sum, _mm256_madd_epi16(both, _mm256_set1_epi16(1)))
-            })
+        fn dot_byte_pairs(sum: I, unsigned: I, signed: I) -> I {
+            halves!(sum, unsigned, signed => opaque(_mm256_add_epi16(sum, _mm256_maddubs_epi16(unsigned, signed))))
         }
         fn dot_halves(sum: I, a: I, b: I) -> I { halves!(sum, a, b => _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))) }
     }

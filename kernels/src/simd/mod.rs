@@ -21,8 +21,6 @@ pub(crate) use {avx2::Avx2, avx512::Avx512};
 
 /// The 32-bit lanes of a vector.
 pub(crate) const LANES: usize = 16;
-/// 127 times this fits an `i16`.
-pub(crate) const PAIR_LIMIT: i32 = 258;
 
 /// A vector of floats in memory.
 pub(crate) type Floats = [f32; LANES];
@@ -95,11 +93,16 @@ pub(crate) trait Simd: Copy + bits::Bits<Self::I> {
     fn pack_bytes(self, x: [Self::I; 4]) -> Self::I;
     /// Adds to each word of `sum` the dot product of that word's four bytes in `unsigned` and in `signed`.
     fn dot_bytes(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I;
-    /// [`dot_bytes`](Self::dot_bytes) twice. Of the first two signed bytes of a word and of the same word of the second
-    /// vector, the positive ones must add up to at most [`PAIR_LIMIT`], and so must the negative; likewise of the last two.
+    /// Adds to each `i16` of `sum` the dot product of its two bytes in `unsigned` and in `signed`. Both must fit an `i16`.
     #[inline(always)]
-    fn dot_byte_pairs(self, sum: Self::I, unsigned: [Self::I; 2], signed: [Self::I; 2]) -> Self::I {
-        self.dot_bytes(self.dot_bytes(sum, unsigned[0], signed[0]), unsigned[1], signed[1])
+    fn dot_byte_pairs(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I {
+        let mut sums: [i16; 2 * LANES] = bytemuck::cast(self.words(sum));
+        let unsigned: [[u8; 2]; 2 * LANES] = bytemuck::cast(self.words(unsigned));
+        let signed: [[i8; 2]; 2 * LANES] = bytemuck::cast(self.words(signed));
+        for ((sum, [a, b]), [x, y]) in sums.iter_mut().zip(unsigned).zip(signed) {
+            *sum += i16::from(a) * i16::from(x) + i16::from(b) * i16::from(y);
+        }
+        self.load_words(&bytemuck::cast(sums))
     }
     /// Adds to each word of `sum` the dot product of that word's two `i16` in `a` and in `b`.
     fn dot_halves(self, sum: Self::I, a: Self::I, b: Self::I) -> Self::I;

@@ -138,7 +138,14 @@ fn attention_keeps_sequences_apart_whether_flat_or_sharp() {
             let (mut quantized, mut found) = (Quantized::default(), vec![f32::NAN; input.len()]);
             quantized.fill(isa, &input, width);
             let packed = Linear::pack(isa, &weights, &bias);
-            attention.apply(isa, &quantized, Linear::view(&packed, width, 3 * width), head_width, &lengths, &mut found);
+            attention.apply(
+                isa,
+                &quantized,
+                Linear::view(&packed, width, 3 * width).thirds(),
+                head_width,
+                &lengths,
+                &mut found,
+            );
             assert_close(isa, &found, &expected, tolerance);
         }
     }

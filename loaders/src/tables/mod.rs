@@ -7,6 +7,7 @@ mod workbook;
 use std::mem;
 
 use ragstone_engine::{Document, Result};
+use ragstone_support::text::one_line;
 
 pub use self::delimited::CsvLoader;
 use self::header::{Headed, Header};
@@ -87,5 +88,5 @@ fn push_on_one_line(text: &mut String, cell: &str) {
     if memchr::memchr2(b'\n', b'\t', cell.as_bytes()).is_none() {
         return text.push_str(cell);
     }
-    text.push_str(&cell.split_whitespace().collect::<Vec<_>>().join(" "));
+    text.push_str(&one_line(cell));
 }

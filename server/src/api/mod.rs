@@ -8,14 +8,14 @@ mod search;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::http::{Method, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::Refusal;
 use crate::routes::{Operation, Routes};
@@ -50,9 +50,10 @@ pub(crate) fn routes() -> Router<Arc<State>> {
 
 /// Those that tell nothing of the index, and need no token.
 pub(crate) fn public_routes() -> Router<Arc<State>> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| operations().document());
     Router::new()
         .route("/health", get(async || Json(json!({ "status": "ok" }))))
-        .route("/openapi.json", get(async || Json(operations().document())))
+        .route("/openapi.json", get(async || Json(&*DOCUMENT)))
 }
 
 pub(crate) async fn no_route() -> Refusal {

@@ -21,7 +21,7 @@ pub(super) struct Limits {
     pub(super) spool: usize,
     /// Bytes that one array of an index build holds before it moves to a scratch file.
     pub(super) array: usize,
-    /// Bytes of postings that tantivy holds before it writes them out.
+    /// Bytes of postings that tantivy holds for each core before it writes them out.
     pub(super) postings: usize,
     /// Bytes of catalog that a new segment holds before it is ended.
     pub(super) catalog: usize,
@@ -36,7 +36,7 @@ impl Default for Limits {
         Self {
             spool: 128 << 10,
             array: 4 << 20,
-            postings: 8 << 20,
+            postings: 16 << 20,
             catalog: 4 << 20,
             sort: 1 << 17,
             tiny_segment: 256 << 10,

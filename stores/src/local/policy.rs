@@ -8,6 +8,8 @@ use crate::vector_index::IndexKind;
 const TIER: u64 = 8;
 /// After a run, each segment is at least this many times the size of all smaller ones together.
 const RATIO: u64 = 4;
+/// Without vectors, one more segment costs a search next to nothing, so from this size on only the tiers merge it.
+const LARGE_TEXT: u64 = 16 << 20;
 /// The share of a segment that may be dead during a run. It keeps a store under twice the size of a fresh one.
 const WASTE_DURING_RUN: f64 = 0.4;
 /// The same after a run. Dead rows also lengthen every walk of a graph.
@@ -83,7 +85,7 @@ impl Policy {
     fn next_merge(self, shapes: &[Shape], upkeep: Upkeep) -> Option<Vec<usize>> {
         match upkeep {
             Upkeep::Commit => self.during_run(shapes),
-            Upkeep::Close => self.after_run(shapes),
+            Upkeep::Close => self.after_run(shapes).or_else(|| self.during_run(shapes)),
             Upkeep::Compact => {
                 (shapes.len() > 1 || shapes.iter().any(|shape| shape.waste > 0.0)).then(|| (0..shapes.len()).collect())
             }
@@ -108,9 +110,31 @@ impl Policy {
         let first = (0..order.len()).find(|&place| {
             let (shape, smaller) = (&shapes[order[place]], &order[place + 1..]);
             let rest: u64 = smaller.iter().map(|&number| shapes[number].bytes).sum();
-            let is_cheap = shape.bytes < self.tiny.max(rest.saturating_mul(RATIO)) || self.lacks_index(shape);
+            let most = rest.saturating_mul(RATIO).min(if shape.vectors == 0 { LARGE_TEXT } else { u64::MAX });
+            let is_cheap = shape.bytes < self.tiny.max(most) || self.lacks_index(shape);
             shape.waste > WASTE_AFTER_RUN || (is_cheap && !smaller.is_empty())
         })?;
         Some(order.split_off(first))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The megabytes of each segment after a run.
+    fn closed(megabytes: &[u64], vectors: usize) -> Vec<u64> {
+        let shapes = megabytes.iter().map(|size| Shape { bytes: size << 20, vectors, waste: 0.0, index: None });
+        let jobs = Policy { kind: IndexKind::Graph, tiny: 256 << 10 }.plan(shapes, Upkeep::Close);
+        let mut sizes = Vec::from_iter(jobs.iter().map(|job| job.shape.bytes >> 20));
+        sizes.sort_unstable();
+        sizes
+    }
+
+    #[test]
+    fn large_segments_without_vectors_are_merged_only_by_tiers() {
+        assert_eq!(closed(&[100, 50, 3, 2], 1), [155]);
+        assert_eq!(closed(&[100, 50, 3, 2], 0), [5, 50, 100]);
+        assert_eq!(closed(&[20; 8], 0), [160]);
     }
 }

@@ -63,8 +63,8 @@ fn diary(settings: Value) -> (Result<Toolbox, AgentError>, Arc<Log>) {
     let index = project.open_with(with::<dyn Plugin>(project.options().registry(registry), "my.diary", settings));
     let mut toolbox = Toolbox::empty(&index);
     toolbox.share("log", Arc::clone(&log));
-    let enabled =
-        Toolbox::configured_ids(&index).and_then(|ids| ids.iter().try_for_each(|id| toolbox.enable(id).map(drop)));
+    let enabled = Toolbox::configured_ids(index.provider_settings())
+        .and_then(|ids| ids.iter().try_for_each(|id| toolbox.enable(id).map(drop)));
     (enabled.map(|()| toolbox), log)
 }
 

@@ -1,8 +1,10 @@
 //! How terms are spelt, and which of them a chunk is indexed under.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use ragstone_engine::Chunk;
+use rustc_hash::FxHashMap;
 
 use super::features::{Feature, Kind, features};
 use super::folding::{Spelling, beginning};
@@ -15,6 +17,13 @@ const PREFIX_CHARS: usize = 5;
 const FRAGMENT_CHARS: usize = 4;
 /// A longer word has fragments of its beginning only.
 const MOST_FRAGMENTS: usize = 32;
+/// A thread that has stemmed this many different words forgets them.
+const MOST_STEMS: usize = 14_000;
+
+thread_local! {
+    /// Spelt stems, by their language's tag and their word. Stemming costs far more than looking up.
+    static STEMS: RefCell<FxHashMap<Box<str>, Box<str>>> = RefCell::default();
+}
 
 /// A term of a chunk's variants.
 #[derive(Clone, Copy)]
@@ -33,10 +42,7 @@ impl<'a> Variant<'a> {
         term.clear();
         match self {
             Self::Written(language) => term.extend(['=', language.tag]),
-            Self::Stem(language, word) => {
-                term.push(language.tag);
-                language.push_stem(word.lower, word.folded, term);
-            }
+            Self::Stem(language, word) => spell_stem(language, word, term),
             Self::Prefix(text) => term.extend(["<", text]),
             Self::Fragment(text) => term.extend(["~", text]),
             Self::Pair(text) => term.extend(["+", text]),
@@ -87,6 +93,27 @@ impl<'a> Variant<'a> {
             .filter(move |&(start, _)| is_needed(start))
             .map(|(_, fragment)| fragment)
     }
+}
+
+fn spell_stem(language: Language, word: &Feature, term: &mut String) {
+    term.push(language.tag);
+    if language == Language::LITERAL {
+        return language.push_stem(word.lower, word.folded, term);
+    }
+    term.push_str(word.lower);
+    STEMS.with_borrow_mut(|stems| {
+        if let Some(stem) = stems.get(term.as_str()) {
+            term.clear();
+            return term.push_str(stem);
+        }
+        let key = term.as_str().into();
+        term.truncate(language.tag.len_utf8());
+        language.push_stem(word.lower, word.folded, term);
+        if stems.len() >= MOST_STEMS {
+            stems.clear();
+        }
+        stems.insert(key, term.as_str().into());
+    });
 }
 
 /// Gives `emit` each word of `text`, folded.

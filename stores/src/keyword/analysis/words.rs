@@ -15,6 +15,13 @@ pub struct Word {
 pub fn words(text: &str) -> impl Iterator<Item = Word> {
     let mut at = 0;
     std::iter::from_fn(move || {
+        // Most words are ASCII, with ASCII around them.
+        let bytes = text.as_bytes();
+        at += bytes[at..].iter().take_while(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).count();
+        let end = at + bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        if end > at && bytes.get(end).is_none_or(u8::is_ascii) {
+            return Some(Word { span: std::mem::replace(&mut at, end)..end, unspaced: false });
+        }
         let (skipped, first) = text[at..].char_indices().find(|&(_, c)| c.is_alphanumeric() && !is_attached(c))?;
         let start = at + skipped;
         let unspaced = is_unspaced(first);

@@ -9,13 +9,13 @@ use super::Segment;
 use super::catalog::{Checksum, Source};
 use super::output::{Output, Row};
 use super::record::Decoder;
-use super::text::TextBuilder;
+use super::text_builder::TextBuilder;
 use super::unfinished::{self, Unfinished};
 use crate::local::folder::Folder;
 use crate::validate::Refused;
 use crate::vector_index::RowSet;
 
-/// A segment is ended after its postings have filled their memory this often, which bounds the width of their merge.
+/// A segment is ended after this many batches of postings, which bounds the width of their merge.
 const MAX_BATCHES: usize = 32;
 /// The memory of an entry in the map of sources, besides its text.
 const SOURCE_OVERHEAD: usize = 128;
@@ -58,9 +58,9 @@ impl Builder {
         chunks.replay(folder, model.dimension, |record, vector| {
             let chunk = decoder.decode(record).ok_or_else(unfinished::unreadable)?;
             checksum = checksum.and(record).and(vector);
-            text.add(&chunk).map_err(|cause| folder.cannot_index(cause))?;
             let row = Row { id: chunk.id(), hash: chunk.text_hash(model), record, vector };
-            output.push_row(&row).map_err(|cause| folder.cannot_write(cause))
+            output.push_row(&row).map_err(|cause| folder.cannot_write(cause))?;
+            text.add(chunk, record.len()).map_err(|cause| folder.cannot_index(cause))
         })?;
         let finished = Finished { fingerprint: fingerprint.0.as_str().into(), rows: first..output.rows(), checksum };
         self.sources.insert(name.into(), finished);

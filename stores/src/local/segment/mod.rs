@@ -13,6 +13,7 @@ mod record;
 mod search;
 mod section;
 mod text;
+mod text_builder;
 mod text_directory;
 mod unfinished;
 
