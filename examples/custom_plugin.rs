@@ -6,10 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ragstone::agents::schemars::{self, JsonSchema};
-use ragstone::agents::{Agent, BaseAgent, Context, Plugin, Shared, Step, Tool, Toolbox, Trace, tool};
+use ragstone::agents::{
+    Agent, BaseAgent, Context, OutputProcessor, Plugin, Shared, Step, Tool, Toolbox, Trace, Tracer, tool,
+};
 use ragstone::chat::Answer;
 use ragstone::llms::{Delta, Finish, LlmError, Role, ToolCall};
-use ragstone::{BoxError, Index, Provider};
+use ragstone::{BoxError, Index, Provider, Settings};
 use serde::Deserialize;
 
 /// Its fields are its settings: `[plugin.tickets]`.
@@ -48,19 +50,26 @@ impl BaseAgent for Clerk {
     }
 }
 
+fn sign(answer: &mut Answer) -> Result<(), BoxError> {
+    answer.answer += " (automatic)";
+    Ok(())
+}
+
 fn clerk() -> Result<Agent, BoxError> {
     let mut registry = ragstone::registry();
     registry.register(Provider::<dyn Plugin>::new("tickets", |tickets: Tickets, ()| Ok(Arc::new(tickets))));
     registry.register(Provider::<dyn BaseAgent>::plain("clerk", |()| Ok(Arc::new(Clerk))));
-    let index = Index::options().registry(registry).store("memory").open(".ragstone")?;
+    let show = |run: &str, trace: &Trace| eprintln!("{run} {trace:?}");
+    registry.register(Provider::<dyn Tracer>::plain("show", move |()| Ok(Arc::new(show))));
+    registry.register(Provider::<dyn OutputProcessor>::plain("sign", |()| Ok(Arc::new(sign))));
+
+    // The command reads these from the user's file: `[tracer.show]` and `[processor.sign]`.
+    let options = Index::options().registry(registry).store("memory");
+    let options = options.settings::<dyn Tracer>("show", Settings::new());
+    let index = options.settings::<dyn OutputProcessor>("sign", Settings::new()).open(".ragstone")?;
     let mut toolbox = Toolbox::empty(&index);
     toolbox.enable("tickets")?;
-    let sign = |answer: &mut Answer| {
-        answer.answer += " (automatic)";
-        Ok(())
-    };
-    let show = |run: &str, trace: &Trace| eprintln!("{run} {trace:?}");
-    Ok(Agent::with_toolbox(toolbox)?.with_provider("clerk")?.with_tracer(show).with_processor(sign))
+    Ok(Agent::with_toolbox(toolbox)?.with_provider("clerk")?)
 }
 
 fn main() -> Result<(), BoxError> {

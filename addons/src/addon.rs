@@ -145,7 +145,7 @@ impl Addon {
     fn find(&self, program: &str, more: &Variables) -> io::Result<PathBuf> {
         let path = more.get("PATH").cloned().or_else(|| self.variable("PATH")).unwrap_or_default();
         let (found, place) = match program.contains('/') {
-            true => (ragstone_support::program::find_in(&self.folder, program), "there"),
+            true => (ragstone_support::program::find_in(&[&self.folder], program), "there"),
             false => (ragstone_support::program::find_on(path.as_ref(), program), "on the PATH"),
         };
         found.ok_or_else(|| io::Error::other(format!("{program} is not {place}")))

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ragstone_chat::{Answer, EventBus, Listener};
+use ragstone_chat::Answer;
 use ragstone_engine::Index;
 use ragstone_llms::{BaseLLM, Cancel};
 use serde::Serialize;
@@ -22,7 +22,6 @@ pub struct Agent {
     pub(crate) limits: AgentLimits,
     pub(crate) tracers: Vec<Arc<dyn Tracer>>,
     pub(crate) processors: Vec<Arc<dyn OutputProcessor>>,
-    pub(crate) listeners: EventBus,
 }
 
 /// When a run is given up.
@@ -69,7 +68,6 @@ impl Agent {
             toolbox,
             llm: None,
             limits: AgentLimits::default(),
-            listeners: EventBus::default(),
         })
     }
 
@@ -97,12 +95,6 @@ impl Agent {
     /// Adds an output processor after the others.
     pub fn with_processor(mut self, processor: impl OutputProcessor + 'static) -> Self {
         self.processors.push(Arc::new(processor));
-        self
-    }
-
-    /// Adds a listener, which hears each event after the plugins.
-    pub fn with_listener(mut self, listener: impl Listener + 'static) -> Self {
-        self.listeners.listen(listener);
         self
     }
 

@@ -1,6 +1,5 @@
 //! What is done to an answer before anyone sees it.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ragstone_chat::Answer;
@@ -31,11 +30,8 @@ pub(crate) fn process(processors: &[Arc<dyn OutputProcessor>], mut answer: Answe
     Ok(answer)
 }
 
-/// Replaces each of `secrets` in `text`, the longest first, as one may be part of another.
 pub(crate) fn redact<'a>(text: &mut String, secrets: impl IntoIterator<Item = &'a str>) {
-    let mut secrets = Vec::from_iter(secrets.into_iter().filter(|secret| !secret.is_empty()));
-    secrets.sort_by_key(|secret| Reverse(secret.len()));
-    secrets.into_iter().for_each(|secret| *text = text.replace(secret, "[redacted]"));
+    *text = ragstone_support::text::without_secrets(text, secrets, "[redacted]");
 }
 
 #[derive(Deserialize)]

@@ -81,12 +81,12 @@ fn answer(agent: &Agent, run: &Arc<Run>) -> Result<Answer, ChatError> {
     assistant.set_template(template)?.set_llm(decider).leave_search_to_tools(agent.limits.steps.get());
 
     // First, so that the others hear the tools and their results, and can change both.
-    let (own, listeners) = (Arc::clone(run), agent.listeners.clone());
+    let own = Arc::clone(run);
     assistant.listen(move |event: &mut Event| own.hear(event));
     for plugin in agent.toolbox.plugins().map(Arc::clone) {
         assistant.listen(move |event: &mut Event| plugin.hear(event));
     }
-    assistant.listen(listeners).reply(&[], &run.context.task, &run.context.cancel, &mut |_| {})
+    assistant.reply(&[], &run.context.task, &run.context.cancel, &mut |_| {})
 }
 
 struct Run {

@@ -73,7 +73,7 @@ impl BaseLLM for Decider {
     }
 
     fn count_tokens(&self, text: &str) -> usize {
-        self.llm.as_ref().map_or(text.len().div_ceil(3), |llm| llm.count_tokens(text))
+        self.llm.as_ref().map_or_else(|| ragstone_llms::guess_tokens(text), |llm| llm.count_tokens(text))
     }
 }
 

@@ -37,7 +37,7 @@ use transcriber::{is_speech, language_code};
 pub use wav::write_wav;
 
 /// The id of the transcriber that runs Whisper on this machine.
-pub const DEFAULT_TRANSCRIBER: &str = "candle";
+const DEFAULT_TRANSCRIBER: &str = "candle";
 /// The id of the speaker that runs espeak-ng.
 pub const DEFAULT_SPEAKER: &str = "espeak";
 

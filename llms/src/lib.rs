@@ -23,8 +23,8 @@ mod remote;
 mod stream;
 
 pub use error::LlmError;
-pub use llm::{BaseLLM, Cancel, Delta, Finish, Limits, LlmRequest, Reason, Usage};
-pub use local::{LocalLlm, LocalLlmError};
+pub use llm::{BaseLLM, Cancel, Delta, Finish, Limits, LlmRequest, Reason, Usage, guess_tokens};
+pub use local::LocalLlmError;
 pub use message::{Attachment, Message, Request, Role, ToolCall, ToolSpec};
 pub use models::{ModelEntry, Models};
 pub use stream::{Streamed, stream};

@@ -21,9 +21,14 @@ pub trait BaseLLM: Send + Sync {
 
     /// How much of the context `text` takes. The default is a guess that is high for prose.
     fn count_tokens(&self, text: &str) -> usize {
-        let ascii = text.bytes().filter(u8::is_ascii).count();
-        ascii.div_ceil(3) + (text.len() - ascii).div_ceil(2)
+        guess_tokens(text)
     }
+}
+
+/// What [`BaseLLM::count_tokens`] gives where the tokenizer is not known.
+pub fn guess_tokens(text: &str) -> usize {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    ascii.div_ceil(3) + (text.len() - ascii).div_ceil(2)
 }
 
 impl Family for dyn BaseLLM {

@@ -30,21 +30,21 @@ use ragstone_engine::{BaseLoader, Provider, Registry};
 pub use ragstone_support::http::{Resolver, SystemResolver, Zone};
 use serde::de::DeserializeOwned;
 
-pub use archive::ArchiveLoader;
-pub use epub::EpubLoader;
+use archive::ArchiveLoader;
+use epub::EpubLoader;
 pub use error::LoadError;
-pub use html::HtmlLoader;
-pub use mail::MailLoader;
-pub use markdown::MarkdownLoader;
-pub use notebook::NotebookLoader;
-pub use ocr::{ImageLoader, OcrSettings};
-pub use office::{MicrosoftLoader, OpenDocumentLoader, RtfLoader};
+use html::HtmlLoader;
+use mail::MailLoader;
+use markdown::MarkdownLoader;
+use notebook::NotebookLoader;
+use ocr::ImageLoader;
+use office::{MicrosoftLoader, OpenDocumentLoader, RtfLoader};
 pub use pdf::{PdfLoader, PdfSettings};
-pub use records::{JsonLoader, RecordSettings, SqliteLoader, SqliteSettings};
+use records::{JsonLoader, SqliteLoader, SqliteSettings};
 pub use remote::{FetchError, web_connector};
-pub use tables::{CsvLoader, WorkbookLoader};
+use tables::{CsvLoader, WorkbookLoader};
 pub use text::TextLoader;
-pub use xml::XmlLoader;
+use xml::XmlLoader;
 
 /// Registers this crate's providers.
 pub fn register(registry: &mut Registry) {

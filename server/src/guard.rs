@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
 use crate::Options;
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State as Shared;
 
 const SLOWEST_BODY: Duration = Duration::from_secs(20);

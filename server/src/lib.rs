@@ -15,6 +15,7 @@ mod mcp;
 mod metrics;
 mod options;
 mod page;
+mod refusal;
 mod routes;
 mod server;
 mod state;

@@ -15,7 +15,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Registry, Unit};
 
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State as Shared;
 
 pub(crate) const PATH: &str = "/metrics";

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::{Lane, State as Shared};
 
 const JSON: &str = "application/json";

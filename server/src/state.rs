@@ -8,8 +8,8 @@ use ragstone_engine::Index;
 use tokio::sync::Semaphore;
 
 use crate::Options;
-use crate::error::Refusal;
 use crate::metrics::Metrics;
+use crate::refusal::Refusal;
 
 const MOST_ANSWERS: usize = 16;
 
@@ -53,8 +53,8 @@ pub(crate) struct Lanes([Arc<Semaphore>; 3]);
 impl Lanes {
     pub fn new() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        // More readers than cores hide the hand-over between threads, and the wait for a remote store or model.
-        Self([2 * cores, cores, 1].map(|width| Arc::new(Semaphore::new(width))))
+        // More readers than cores let the model take their queries in batches, and hide the wait for a remote store.
+        Self([8 * cores, cores, 1].map(|width| Arc::new(Semaphore::new(width))))
     }
 
     /// Work whose client leaves while it queues is never begun.

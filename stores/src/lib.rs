@@ -10,6 +10,7 @@ mod keyword;
 mod lance;
 mod local;
 mod memory;
+pub mod pending;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "redis")]

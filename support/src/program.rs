@@ -30,13 +30,16 @@ pub fn find(program: &str) -> Option<PathBuf> {
 
 /// Where `program` is on this `path`. A relative folder there is left out, since it could be one that is being indexed.
 pub fn find_on(path: &OsStr, program: &str) -> Option<PathBuf> {
-    env::split_paths(path).filter(|folder| folder.is_absolute()).find_map(|folder| find_in(&folder, program))
+    find_in(&Vec::from_iter(env::split_paths(path).filter(|folder| folder.is_absolute())), program)
 }
 
-/// The file of `program` in `folder`, with or without the system's suffix for programs.
-pub fn find_in(folder: &Path, program: &str) -> Option<PathBuf> {
+/// The file of `program` in one of the `folders`: with the system's suffix for programs, or failing that, without.
+pub fn find_in(folders: &[impl AsRef<Path>], program: &str) -> Option<PathBuf> {
     let names = [format!("{program}{}", env::consts::EXE_SUFFIX), program.to_owned()];
-    names.into_iter().map(|name| folder.join(name)).find(|file| file.is_file())
+    names
+        .iter()
+        .flat_map(|name| folders.iter().map(move |folder| folder.as_ref().join(name)))
+        .find(|file| file.is_file())
 }
 
 /// Runs `command` and gives what it printed, in a temporary file. It is killed once `patience`, which is told how long

@@ -16,13 +16,12 @@ mod llms;
 mod models;
 mod options;
 #[cfg(unix)]
+#[allow(dead_code, reason = "the tests of stores use more of it")]
 mod programs;
 mod project;
 mod rebuild;
 mod records;
 mod search;
-#[cfg(unix)]
-mod servers;
 mod site;
 mod tables;
 mod walk;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroU64;
 
 use ragstone_engine::Settings;
+use ragstone_support::text::without_secrets;
 use ragstone_support::variables;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
@@ -139,7 +140,7 @@ impl Launch {
 
     fn without(&self, text: &str, is_meant: impl Fn(&str) -> bool) -> String {
         let secrets = self.secrets.iter().filter(|(name, _)| is_meant(name));
-        secrets.fold(text.to_owned(), |text, (_, secret)| text.replace(secret, "[key]"))
+        without_secrets(text, secrets.map(|(_, secret)| secret.as_str()), "[key]")
     }
 
     /// `problem` with the program's own words kept short, and without any key that they quote.

@@ -1,6 +1,7 @@
 //! Reads a file of sound as one channel at one rate, a packet at a time.
 
 mod codec;
+mod endless;
 mod resampler;
 mod tags;
 
@@ -20,7 +21,7 @@ use symphonia::core::packet::Packet;
 use self::codec::Codec;
 use self::resampler::Resampler;
 pub(crate) use self::tags::Tags;
-use crate::{AudioError, wav};
+use crate::AudioError;
 
 /// The samples in a second of what speech models hear.
 pub const SPEECH_RATE: u32 = 16_000;
@@ -172,7 +173,7 @@ fn open(path: &Path, may_seek: bool) -> Result<Box<dyn MediaSource>, AudioError>
     let opened = || -> io::Result<Box<dyn MediaSource>> {
         let (mut file, mut head) = (File::open(path)?, Vec::new());
         (&mut file).take(HEAD_BYTES).read_to_end(&mut head)?;
-        if wav::mend(&mut head) || !(may_seek && file.is_seekable()) {
+        if endless::mend(&mut head) || !(may_seek && file.is_seekable()) {
             return Ok(Box::new(ReadOnlySource::new(Cursor::new(head).chain(file))));
         }
         file.rewind()?;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use npyz::WriterBuilder;
 use ragstone::{BaseEmbedder, Embedded, Error, embed_all};
+use ragstone_support::files::Draft;
 use serde_json::json;
 
 use crate::context::{Context, IndexChoice};
@@ -53,7 +54,9 @@ impl Arguments {
             let detail = format!("{},", counted(rows, "text"));
             context.progress.show("Embedding", read.load(Ordering::Relaxed), size, detail);
         };
-        let done = write_whole(&self.out, |file| write_rows(&*embedder, lines, (file, &self.out), show))?;
+        let draft = Draft::of(&self.out).map_err(Error::io("write", &self.out))?;
+        let done = write_rows(&*embedder, lines, (&draft.file, &self.out), show)?;
+        draft.publish().map_err(Error::io("write", &self.out))?;
         context.progress.clear();
 
         if done.cut > 0 {
@@ -121,19 +124,4 @@ fn write_rows(
     })?;
     array.finish().and_then(|()| buffered.flush()).map_err(Error::io("write", path))?;
     Ok(done)
-}
-
-/// Writes beside `path` and renames, so that a failure leaves what was there.
-fn write_whole<T>(path: &Path, write: impl FnOnce(&File) -> ragstone::Result<T>) -> ragstone::Result<T> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    // A device such as /dev/null is written to, never replaced.
-    if target.metadata().is_ok_and(|file| !file.is_file()) {
-        return write(&File::create(path).map_err(Error::io("write", path))?);
-    }
-    let mut draft = target.clone().into_os_string();
-    draft.push(format!(".{}.part", std::process::id()));
-    let written = write(&File::create_new(&draft).map_err(Error::io("write", path))?);
-    written
-        .and_then(|done| std::fs::rename(&draft, &target).map(|()| done).map_err(Error::io("write", path)))
-        .inspect_err(|_| _ = std::fs::remove_file(&draft))
 }

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ragstone_support::files::Draft;
+
 use super::error::{LocalModelError, Result};
 
 /// A file younger than this could change again without its times changing.
@@ -19,10 +21,9 @@ pub(super) fn store(name: &str, write: impl FnOnce(&mut File) -> io::Result<()>)
     let attempt = |path: PathBuf| {
         let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        write(file.as_file_mut())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(io::Error::from)
+        let mut draft = Draft::of(&path)?;
+        write(&mut draft.file)?;
+        draft.publish()
     };
     let _ = path(name).map(attempt);
 }

@@ -4,7 +4,7 @@ use super::architecture::Architecture;
 use super::error::Result;
 
 /// The tokens of one text, or of a pair of texts.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Sequence {
     pub ids: Vec<u32>,
     /// The tokens from here on are of the second token type.

@@ -11,6 +11,7 @@ mod encoder;
 mod error;
 mod familiarity;
 mod fused;
+mod gathering;
 mod head;
 mod packed;
 mod pair;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
 
 use ragstone_kernels::Isa;
 use rayon::prelude::*;
@@ -14,6 +15,7 @@ use super::cuda;
 use super::encoder::{Encoder, Pooling, Sequence};
 use super::error::{LocalModelError, Result};
 use super::fused::Fused;
+use super::gathering::Gathering;
 use super::packed::Packed;
 use super::pair::Pair;
 use super::pool::Pool;
@@ -41,6 +43,7 @@ enum Runner {
         weights: Arc<Packed>,
         backends: Pool<Fused>,
         pair: Pair,
+        gathering: Gathering,
     },
     Tensors {
         encoder: Encoder<Tensors>,
@@ -84,7 +87,8 @@ impl Transformer {
             let isa = settings.simd.as_deref().map_or_else(Isa::configured, str::parse)?;
             let (weights, encoder) = Packed::load(isa, shape, weights, &digest.to_hex()[..32])?;
             let (backends, pair) = Default::default();
-            (Runner::Fused { encoder, isa, weights: Arc::new(weights), backends, pair }, CPU_BATCH_TOKENS)
+            let gathering = Gathering::new(thread::available_parallelism().map_or(1, usize::from), CPU_BATCH_TOKENS);
+            (Runner::Fused { encoder, isa, weights: Arc::new(weights), backends, pair, gathering }, CPU_BATCH_TOKENS)
         } else {
             Runner::on_device(&device, shape, Checkpoint::open(weights)?)?
         };
@@ -93,7 +97,8 @@ impl Transformer {
         Ok(Self { shape: shape.clone(), runner, batch_tokens, digest })
     }
 
-    /// One pooled row for each sequence, in order. No sequence is empty or longer than the model's positions.
+    /// One pooled row for each sequence, in order. No sequence is empty or longer than the model's positions, and a
+    /// model always has the same `pooling`.
     pub fn run(&self, sequences: &[Sequence], pooling: Pooling) -> Result<Vec<f32>> {
         // Longest first: neighbours need little padding, and the cores finish together on the short ones.
         let mut order: Vec<_> = sequences.iter().enumerate().collect();
@@ -101,7 +106,10 @@ impl Transformer {
         let batches = self.batches(&order);
         let run = |batch: &&[(usize, &Sequence)]| {
             let batch: Vec<_> = batch.iter().map(|&(_, sequence)| sequence).collect();
-            self.forward(&batch, pooling)
+            match (&self.runner, sequences) {
+                (Runner::Fused { gathering, .. }, [only]) => gathering.run(only, |batch| self.forward(batch, pooling)),
+                _ => self.forward(&batch, pooling),
+            }
         };
         let results: Vec<_> = if self.batch_tokens > CPU_BATCH_TOKENS || batches.len() == 1 {
             batches.iter().map(run).collect::<Result<_>>()?
@@ -129,7 +137,7 @@ impl Transformer {
 
     fn forward(&self, batch: &[&Sequence], pooling: Pooling) -> Result<Vec<f32>> {
         match &self.runner {
-            Runner::Fused { encoder, isa, weights, backends, pair } => backends.with(
+            Runner::Fused { encoder, isa, weights, backends, pair, .. } => backends.with(
                 || Fused::new(*isa, weights.clone(), self.shape.clone()),
                 |backend| {
                     pair.run(batch.iter().map(|sequence| sequence.ids.len()).sum(), |is_shared| {

@@ -120,7 +120,7 @@ impl Comparison {
     }
 
     /// How it is written, in a filter as in SQL.
-    pub fn symbol(self) -> &'static str {
+    pub(crate) fn symbol(self) -> &'static str {
         match self {
             Self::Equal => "=",
             Self::Less => "<",

@@ -1,5 +1,6 @@
 //! An open index: its store, its model and the names of its sources.
 
+mod events;
 mod folder;
 pub(crate) mod models;
 pub(crate) mod names;
@@ -15,13 +16,14 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use self::events::{Event, Progress};
 use self::folder::Folder;
 pub use self::models::DEFAULT_MODEL;
 use self::models::Models;
 use self::names::Names;
 pub use self::names::{document_id, document_source};
 use self::options::Config;
-pub use self::options::{Event, IndexOptions, Progress};
+pub use self::options::IndexOptions;
 pub use self::roots::Root;
 pub use self::settings::ProviderSettings;
 pub use self::status::Status;

@@ -36,7 +36,8 @@ impl State {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         fs::create_dir_all(folder.join(INDEXES))
-            .and_then(|()| options.open(&draft)?.write_all(&serde_json::to_vec_pretty(self)?))
+            .and_then(|()| options.open(&draft))
+            .and_then(|mut file| file.write_all(&serde_json::to_vec_pretty(self)?).and_then(|()| file.sync_all()))
             .and_then(|()| fs::rename(&draft, &path))
             .map_err(Error::io("write", path))
     }

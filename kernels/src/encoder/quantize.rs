@@ -4,6 +4,7 @@
 //! product are therefore rotated by a Hadamard matrix first: that spreads the outliers and leaves dot products alone.
 
 use super::BLOCK;
+use crate::hadamard::hadamard_lanes;
 use crate::simd::{Floats, Kernel, LANES, Simd, Words};
 use crate::{Aligned, Isa};
 
@@ -113,24 +114,9 @@ fn rotate<S: Simd>(simd: S, row: &[Block], rotated: &mut [Block]) -> [S::F; 2] {
 fn hadamard<S: Simd>(simd: S, block: &Block) -> [S::F; 4] {
     let mut vectors = [simd.splat(0.0); 4];
     for (vector, values) in vectors.iter_mut().zip(block) {
-        let x = butterfly::<S, 2>(simd, butterfly::<S, 1>(simd, simd.load(values)));
-        *vector = butterfly::<S, 8>(simd, butterfly::<S, 4>(simd, x));
+        *vector = hadamard_lanes(simd, simd.load(values));
     }
     let [a, b, c, d] = vectors;
     let (a, b, c, d) = (simd.add(a, b), simd.sub(a, b), simd.add(c, d), simd.sub(c, d));
     [simd.add(a, c), simd.add(b, d), simd.sub(a, c), simd.sub(b, d)]
-}
-
-/// Replaces each two lanes `DISTANCE` apart by their sum and their difference.
-#[inline(always)]
-fn butterfly<S: Simd, const DISTANCE: usize>(simd: S, x: S::F) -> S::F {
-    let signs = const {
-        let (mut signs, mut lane) = ([1.0; LANES], 0);
-        while lane < LANES {
-            signs[lane | DISTANCE] = -1.0;
-            lane += 1;
-        }
-        signs
-    };
-    simd.mul_add(x, simd.load(&signs), simd.swap_lanes::<DISTANCE>(x))
 }

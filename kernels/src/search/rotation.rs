@@ -1,6 +1,7 @@
 //! A fixed pseudo-random rotation.
 
 use super::dispatch;
+use crate::hadamard::hadamard_lanes;
 use crate::simd::{Floats, LANES, Simd};
 use crate::{Aligned, Isa};
 
@@ -58,8 +59,7 @@ fn rotate<'a, S: Simd>(simd: S, flips: &[Floats], mut values: &'a mut [Floats], 
     for flips in flips.chunks_exact(values.len()) {
         for (values, flips) in values.iter_mut().zip(flips) {
             let x = simd.mul(simd.load(values), simd.load(flips));
-            let x = butterfly::<S, 2>(simd, butterfly::<S, 1>(simd, x));
-            *values = simd.floats(butterfly::<S, 8>(simd, butterfly::<S, 4>(simd, x)));
+            *values = simd.floats(hadamard_lanes(simd, x));
         }
         // Pairing the two halves and interleaving the results is orthogonal for any even count, not only powers of two.
         for _ in 0..values.len().next_power_of_two().ilog2() {
@@ -72,16 +72,4 @@ fn rotate<'a, S: Simd>(simd: S, flips: &[Floats], mut values: &'a mut [Floats], 
         }
     }
     in_spare
-}
-
-/// The sum and the difference of each two lanes that are `DISTANCE` apart.
-#[inline(always)]
-fn butterfly<S: Simd, const DISTANCE: usize>(simd: S, x: S::F) -> S::F {
-    let mut signs = [1.0; LANES];
-    for (lane, sign) in signs.iter_mut().enumerate() {
-        if lane & DISTANCE != 0 {
-            *sign = -1.0;
-        }
-    }
-    simd.mul_add(x, simd.load(&signs), simd.swap_lanes::<DISTANCE>(x))
 }

@@ -16,7 +16,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use super::search::filtered;
 use super::within;
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State;
 
 const MOST_CHUNKS: usize = 100;

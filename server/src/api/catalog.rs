@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Nothing, within};
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State;
 
 const MOST_SOURCES: usize = 1000;

@@ -5,7 +5,7 @@ use ragstone_engine::{Metadata, Record, SyncReport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State;
 
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Nothing, within};
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State;
 
 /// As at OpenAI.

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::routes::{Operation, Routes};
 use crate::state::Lane::{Bulk, Read, Write};
 use crate::state::State;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::within;
-use crate::error::Refusal;
+use crate::refusal::Refusal;
 use crate::state::State;
 
 const MOST_HITS: usize = 1000;

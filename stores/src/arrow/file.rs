@@ -15,6 +15,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use ragstone_engine::{BoxError, Error, Index, Result, SyncReport};
+use ragstone_support::files::Draft;
 
 use super::{TableError, export, import};
 
@@ -89,12 +90,9 @@ fn copy(batches: &mut dyn RecordBatchReader, mut writer: impl RecordBatchWriter)
 pub fn export_file(index: &Index, path: impl AsRef<Path>) -> Result<u64> {
     let (path, format) = (path.as_ref(), Format::of(path.as_ref())?);
     let write = |batches: &mut dyn RecordBatchReader| -> Result<u64, BoxError> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // A temporary file is otherwise for its owner alone.
-        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        let chunks = format.write(draft.as_file(), batches)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
+        let draft = Draft::of(path)?;
+        let chunks = format.write(&draft.file, batches)?;
+        draft.publish()?;
         Ok(chunks)
     };
     export(index, |batches| Ok(write(batches).map_err(|cause| failure("write", path, cause))?))

@@ -110,8 +110,13 @@ impl Statistics {
             Among::English => self.english_chunks,
             Among::NotEnglish => self.chunks.saturating_sub(self.english_chunks),
         };
-        ((chunks.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
+        rarity(chunks.into(), holders.into())
     }
+}
+
+/// BM25's weight of a term that this many of the `chunks` hold.
+pub(crate) fn rarity(chunks: u64, holders: u64) -> f32 {
+    ((chunks.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
 }
 
 /// The live chunks that have every one of these variants, ascending.

@@ -15,6 +15,8 @@ mod query;
 mod tests;
 mod texts;
 
+#[cfg(feature = "postgres")]
+pub(crate) use bm25::rarity;
 pub(crate) use fields::{KeywordFields, register_tokenizers};
 pub(crate) use index::{KeywordIndex, Matches};
 pub use query::matching_spans;

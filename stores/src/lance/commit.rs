@@ -17,7 +17,8 @@ use super::runtime::Running;
 use super::table::{SOURCE_KEY, Table, among, schema, won};
 use super::{LanceStore, keyword, upkeep};
 use crate::arrow::Rows;
-use crate::remote::{Backend, Changes, Labeller, signed, source_id};
+use crate::pending::{Backend, Changes};
+use crate::remote::{Labeller, signed, source_id};
 use crate::validate;
 
 impl Backend for LanceStore {

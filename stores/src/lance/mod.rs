@@ -18,7 +18,8 @@ use ragstone_engine::{BaseStore, Collections, ModelId, Problem, Result, Snapshot
 use self::place::Place;
 use self::snapshot::View;
 use self::table::{Access, Table};
-use crate::remote::{PendingWriter, RemoteError, checked_name};
+use crate::pending;
+use crate::remote::{RemoteError, checked_name};
 use crate::{MemoryStore, unpoisoned};
 
 /// A collection in a folder of Lance tables, or under a prefix of a bucket. Nothing is opened before the first call.
@@ -62,11 +63,11 @@ impl BaseStore for LanceStore {
     }
 
     fn writer(&self, model: &ModelId) -> Result<Box<dyn Writer + '_>> {
-        Ok(PendingWriter::boxed(self, model, false))
+        Ok(pending::writer(self, model, false))
     }
 
     fn replacer(&self, model: &ModelId) -> Result<Box<dyn Writer + '_>> {
-        Ok(PendingWriter::boxed(self, model, true))
+        Ok(pending::writer(self, model, true))
     }
 
     fn compact(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::vector_index::IndexKind;
 const TIER: u64 = 8;
 /// After a run, each segment is at least this many times the size of all smaller ones together.
 const RATIO: u64 = 4;
-/// Without vectors, one more segment costs a search next to nothing, so from this size on only the tiers merge it.
+/// Without vectors, one more segment costs a search next to nothing, so from this size on [`RATIO`] does not apply.
 const LARGE_TEXT: u64 = 16 << 20;
 /// The share of a segment that may be dead during a run. It keeps a store under twice the size of a fresh one.
 const WASTE_DURING_RUN: f64 = 0.4;

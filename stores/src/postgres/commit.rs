@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::nearest::{LEAST_INDEXED_CHUNKS, encode_vector};
 use super::schema::{MOST_INDEXED_DIMENSIONS, Schema};
 use super::{PostgresStore, keyword};
-use crate::remote::{Backend, Changes, check_format, facts, signed, source_id};
+use crate::pending::{Backend, Changes};
+use crate::remote::{check_format, facts, signed, source_id};
 use crate::validate;
 
 impl Backend for PostgresStore {

@@ -90,8 +90,7 @@ impl<'a> Keywords<'a> {
         let holders: Vec<i64> = view.query(&count, &[&queries], |row| row.try_get(0))?;
 
         let mut counted = queries.into_iter().zip(holders);
-        let rarity =
-            |holders: i64| ((view.stats.chunks as f64 - holders as f64 + 0.5) / (holders as f64 + 0.5)).ln_1p();
+        let rarity = |holders: i64| f64::from(crate::keyword::rarity(view.stats.chunks, holders.unsigned_abs()));
         let terms = terms.iter().zip(counted.by_ref()).filter(|(_, (_, holders))| *holders > 0);
         let mut terms: Vec<_> = terms
             .map(|((.., weight), (query, holders))| Term {

@@ -15,7 +15,8 @@ use ragstone_engine::{BaseStore, Collections, ModelId, Problem, Result, Snapshot
 use self::connection::Server;
 use self::schema::Schema;
 use self::snapshot::View;
-use crate::remote::{Address, PendingWriter, RemoteError};
+use crate::pending;
+use crate::remote::{Address, RemoteError};
 
 /// A collection in a PostgreSQL database. Nothing connects before the first call.
 pub struct PostgresStore {
@@ -42,17 +43,17 @@ impl BaseStore for PostgresStore {
     }
 
     fn writer(&self, model: &ModelId) -> Result<Box<dyn Writer + '_>> {
-        Ok(PendingWriter::boxed(self, model, false))
+        Ok(pending::writer(self, model, false))
     }
 
     fn replacer(&self, model: &ModelId) -> Result<Box<dyn Writer + '_>> {
-        Ok(PendingWriter::boxed(self, model, true))
+        Ok(pending::writer(self, model, true))
     }
 
     fn compact(&self) -> Result<()> {
         let Some(model) = self.snapshot()?.model() else { return Ok(()) };
         self.server.execute(&self.schema.vacuum())?;
-        crate::remote::Backend::close(self, &model)
+        pending::Backend::close(self, &model)
     }
 
     fn check(&self) -> Result<Vec<Problem>> {

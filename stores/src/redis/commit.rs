@@ -10,7 +10,8 @@ use redis::{Cmd, cmd};
 
 use super::keys::{Part, shard_of};
 use super::{RedisStore, filter};
-use crate::remote::{Backend, Changes, FORMAT, Labeller, RemoteError, Version, check_format};
+use crate::pending::{Backend, Changes, Version};
+use crate::remote::{FORMAT, Labeller, RemoteError, check_format};
 use crate::validate;
 
 const SCRIPT: &str = include_str!("replace.lua");

@@ -16,7 +16,8 @@ use redis::cmd;
 use self::connection::Server;
 use self::keys::{COLLECTIONS, Keys, Part, SHARDS};
 use self::snapshot::View;
-use crate::remote::{Address, PendingWriter, RemoteError};
+use crate::pending;
+use crate::remote::{Address, RemoteError};
 
 /// A collection in a Redis server or cluster. Nothing connects before the first call.
 pub struct RedisStore {
@@ -38,7 +39,7 @@ impl BaseStore for RedisStore {
     }
 
     fn writer(&self, model: &ModelId) -> Result<Box<dyn Writer + '_>> {
-        Ok(PendingWriter::boxed(self, model, false))
+        Ok(pending::writer(self, model, false))
     }
 
     fn check(&self) -> Result<Vec<Problem>> {

@@ -18,14 +18,10 @@ pub enum RemoteError {
     Column(String),
     #[error("{server}: {cause}")]
     Server { server: String, cause: String },
-    #[error("all changes are saved, but tidying up after them failed: {0}")]
-    Upkeep(Box<ragstone_engine::Error>),
     #[error("{name} has over {limit} chunks, the most that this store replaces at once; split it, or leave it out")]
     SourceTooLarge { name: String, limit: usize },
     #[error("the store holds a record that ragstone did not write: {0}")]
     Record(#[from] serde_json::Error),
-    #[error("cannot keep changes in a temporary file until their commit: {0}")]
-    Spool(#[from] std::io::Error),
 }
 
 impl From<RemoteError> for ragstone_engine::Error {

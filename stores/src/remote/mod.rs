@@ -1,4 +1,4 @@
-//! What the shared stores have in common: addresses, connections, changes waiting for a commit, and metadata as facts.
+//! What the shared stores have in common: addresses, connections, and metadata as facts.
 
 mod address;
 mod check;
@@ -8,7 +8,6 @@ mod facts;
 mod ids;
 #[cfg(any(feature = "lance", feature = "redis"))]
 mod labels;
-mod pending;
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod server;
 
@@ -23,8 +22,5 @@ pub(crate) use facts::{Condition, Fact, facts};
 pub(crate) use ids::{signed, source_id, unsigned};
 #[cfg(any(feature = "lance", feature = "redis"))]
 pub(crate) use labels::{Labelled, Labeller};
-#[cfg(feature = "redis")]
-pub(crate) use pending::Version;
-pub(crate) use pending::{Backend, Changes, PendingWriter};
 #[cfg(any(feature = "postgres", feature = "redis"))]
 pub(crate) use server::{FORMAT, Pool, check_format, paged};

@@ -103,6 +103,6 @@ impl Partial<'_> {
             let length = piece.len();
             reader.consume(length);
         }
-        Ok(hasher.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(crate::text::hex(hasher.finish().as_ref()))
     }
 }

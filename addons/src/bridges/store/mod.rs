@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::reading::View;
-use self::writing::Changes;
+use self::writing::Locked;
 use crate::addon::Addon;
 use crate::error;
 use crate::mcp::{Program, Watch};
@@ -75,7 +75,11 @@ impl Store {
         }
         match self.snapshot()?.model().filter(|stored| !replaces && stored != model) {
             Some(stored) => Err(Error::ModelMismatch { stored: stored.into(), requested: model.clone().into() }),
-            None => Ok(Some(Box::new(Changes::new(&self.program, model, replaces, lock)?))),
+            None => Ok(Some(ragstone_stores::pending::writer(
+                Locked { program: &self.program, _lock: lock },
+                model,
+                replaces,
+            ))),
         }
     }
 

@@ -7,12 +7,12 @@ use ragstone_engine::{
     Chunk, ChunkId, Effort, Error, Fetched, Filter, Fingerprint, KeywordQuery, ModelId, Result, Scored, Snapshot,
     SourceEntry, SourceStream, TextHash,
 };
+use ragstone_support::text::hex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::mcp::Program;
-use crate::tree::hex;
 
 /// Rows in one call.
 pub(super) const BATCH: usize = 512;

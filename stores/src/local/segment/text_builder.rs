@@ -1,9 +1,10 @@
 //! Builds a segment's inverted index in bounded memory, on several cores.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread;
 
 use ragstone_engine::{Chunk, Metadata};
-use rayon::prelude::*;
 use tantivy::TantivyDocument;
 use tantivy::indexer::{AddOperation, SegmentWriter};
 
@@ -59,10 +60,18 @@ impl TextBuilder {
         self.open_bytes = 0;
     }
 
+    /// On threads of its own, since rayon's may all be waiting for this writer.
     fn spool(&mut self) -> tantivy::Result<()> {
-        let parts = std::mem::take(&mut self.full).into_par_iter().map(|part| index_part(&self.folder, part));
-        self.spooled.extend(parts.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten());
-        Ok(())
+        let (folder, last) = (&self.folder, self.full.pop().unwrap_or_default());
+        thread::scope(|scope| {
+            let start = |part| thread::Builder::new().spawn_scoped(scope, move || index_part(folder, part));
+            let threads = self.full.drain(..).map(start).collect::<Result<Vec<_>, _>>()?;
+            let last = index_part(folder, last);
+            for thread in threads {
+                self.spooled.extend(thread.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            last.map(|texts| self.spooled.extend(texts))
+        })
     }
 
     pub(super) fn finish(mut self) -> tantivy::Result<Text> {

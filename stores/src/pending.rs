@@ -1,4 +1,4 @@
-//! A writer that keeps its changes in a temporary file, and hands those that are finished to a server at each commit.
+//! A [`Writer`] for a store on a server: it keeps changes in a temporary file, and hands over the finished ones at each commit.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -8,13 +8,12 @@ use std::ops::Range;
 use ragstone_engine::{Chunk, ChunkId, Error, Fingerprint, ModelId, Result, Vectors, Writer};
 use tempfile::SpooledTempFile;
 
-use super::RemoteError;
 use crate::validate::{self, Refused};
 
 const IN_MEMORY: usize = 8 << 20;
 
 /// The part of a store that writes.
-pub(crate) trait Backend: Sync {
+pub trait Backend: Send {
     /// Applies `changes`, unless the store has another model. With `replaces_all` it first drops all that it holds.
     fn commit(&self, model: &ModelId, replaces_all: bool, changes: &mut Changes) -> Result<()>;
 
@@ -24,8 +23,32 @@ pub(crate) trait Backend: Sync {
     }
 }
 
+impl<B: Backend + Sync> Backend for &B {
+    fn commit(&self, model: &ModelId, replaces_all: bool, changes: &mut Changes) -> Result<()> {
+        B::commit(self, model, replaces_all, changes)
+    }
+
+    fn close(&self, model: &ModelId) -> Result<()> {
+        B::close(self, model)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum PendingError {
+    #[error("all changes are saved, but tidying up after them failed: {0}")]
+    Upkeep(Box<Error>),
+    #[error("cannot keep changes in a temporary file until their commit: {0}")]
+    Spool(#[from] std::io::Error),
+}
+
+impl From<PendingError> for Error {
+    fn from(error: PendingError) -> Self {
+        Self::store(error)
+    }
+}
+
 /// What a commit is to do.
-pub(crate) struct Changes<'a> {
+pub struct Changes<'a> {
     /// By name. `None` removes a source.
     pub sources: &'a BTreeMap<String, Option<Version>>,
     file: &'a mut SpooledTempFile,
@@ -34,8 +57,10 @@ pub(crate) struct Changes<'a> {
 
 /// A new version of a source.
 #[derive(Default)]
-pub(crate) struct Version {
+pub struct Version {
+    /// As it was finished with.
     pub fingerprint: Fingerprint,
+    /// Of its chunks, in order.
     pub ids: Vec<ChunkId>,
     /// For each append, where its chunks are in the file, and how many bytes of vectors follow them.
     pieces: Vec<(Range<u64>, usize)>,
@@ -59,17 +84,23 @@ impl Changes<'_> {
         Ok(())
     }
 
-    fn read(&mut self, (range, vector_bytes): &(Range<u64>, usize)) -> Result<(Vec<Chunk>, Vec<f32>), RemoteError> {
+    fn read(&mut self, (range, vector_bytes): &(Range<u64>, usize)) -> Result<(Vec<Chunk>, Vec<f32>), PendingError> {
         let (mut json, mut values) = (vec![0; (range.end - range.start) as usize], vec![0.0; vector_bytes / 4]);
         self.file.seek(SeekFrom::Start(range.start))?;
         self.file.read_exact(&mut json)?;
         self.file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
-        Ok((serde_json::from_slice(&json)?, values))
+        Ok((serde_json::from_slice(&json).map_err(std::io::Error::from)?, values))
     }
 }
 
-pub(crate) struct PendingWriter<'a> {
-    backend: &'a dyn Backend,
+/// A writer of `model`, whose first commit, with `replaces_all`, drops all that the store holds.
+pub fn writer<'a>(backend: impl Backend + 'a, model: &ModelId, replaces_all: bool) -> Box<dyn Writer + 'a> {
+    let (file, (open, finished)) = (SpooledTempFile::new(IN_MEMORY), Default::default());
+    Box::new(Pending { backend, model: model.clone(), replaces_all, has_committed: false, file, open, finished })
+}
+
+struct Pending<B> {
+    backend: B,
     model: ModelId,
     replaces_all: bool,
     /// Whether the server has this writer's model, so that a commit without changes has nothing to do.
@@ -79,12 +110,7 @@ pub(crate) struct PendingWriter<'a> {
     finished: BTreeMap<String, Option<Version>>,
 }
 
-impl<'a> PendingWriter<'a> {
-    pub fn boxed(backend: &'a dyn Backend, model: &ModelId, replaces_all: bool) -> Box<dyn Writer + 'a> {
-        let (file, (open, finished)) = (SpooledTempFile::new(IN_MEMORY), Default::default());
-        Box::new(Self { backend, model: model.clone(), replaces_all, has_committed: false, file, open, finished })
-    }
-
+impl<B> Pending<B> {
     /// Starts a new file with only what is unfinished, once that is the lesser part of this one.
     fn shed_committed(&mut self) -> std::io::Result<()> {
         let length = |(range, vector_bytes): &(Range<u64>, usize)| range.end - range.start + *vector_bytes as u64;
@@ -102,13 +128,13 @@ impl<'a> PendingWriter<'a> {
     }
 }
 
-impl Writer for PendingWriter<'_> {
+impl<B: Backend> Writer for Pending<B> {
     fn append(&mut self, source: &str, chunks: &[Chunk], vectors: &Vectors) -> Result<()> {
         validate::append(&self.model, source, chunks, vectors)?;
         let (json, values) =
-            (serde_json::to_vec(chunks).map_err(RemoteError::Record)?, bytemuck::cast_slice(vectors.as_flat()));
-        let start = self.file.seek(SeekFrom::End(0)).map_err(RemoteError::Spool)?;
-        self.file.write_all(&json).and_then(|()| self.file.write_all(values)).map_err(RemoteError::Spool)?;
+            (serde_json::to_vec(chunks).map_err(Error::store)?, bytemuck::cast_slice(vectors.as_flat()));
+        let start = self.file.seek(SeekFrom::End(0)).map_err(PendingError::Spool)?;
+        self.file.write_all(&json).and_then(|()| self.file.write_all(values)).map_err(PendingError::Spool)?;
         let version = self.open.entry(source.to_owned()).or_default();
         version.ids.extend(chunks.iter().map(Chunk::id));
         version.pieces.push((start..start + json.len() as u64, values.len()));
@@ -144,11 +170,11 @@ impl Writer for PendingWriter<'_> {
         self.backend.commit(&self.model, self.replaces_all && !self.has_committed, &mut changes)?;
         self.has_committed = true;
         self.finished.clear();
-        Ok(self.shed_committed().map_err(RemoteError::Spool)?)
+        Ok(self.shed_committed().map_err(PendingError::Spool)?)
     }
 
     fn close(mut self: Box<Self>) -> Result<()> {
         self.commit()?;
-        Ok(self.backend.close(&self.model).map_err(|cause| RemoteError::Upkeep(cause.into()))?)
+        Ok(self.backend.close(&self.model).map_err(|cause| PendingError::Upkeep(cause.into()))?)
     }
 }

@@ -1,9 +1,21 @@
 //! The stores on servers, against real ones that each test starts on loopback and stops.
 
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
+
 mod every_store;
 mod lance;
 mod postgres;
+#[path = "../library/programs.rs"]
+#[allow(dead_code, reason = "the library's tests use more of it")]
+mod programs;
+#[path = "../library/project.rs"]
+#[allow(dead_code, reason = "the library's tests use more of it")]
+mod project;
 mod redis;
+#[path = "../library/words.rs"]
+#[allow(dead_code, reason = "the library's tests use more of it")]
+mod words;
 
 use std::path::Path;
 
