@@ -1,6 +1,7 @@
 //! Runs the keyword arm and the vector arm, side by side.
 
 use std::panic::resume_unwind;
+use std::sync::{Arc, LazyLock};
 use std::thread;
 
 use ragstone_kernels::search::dot;
@@ -12,6 +13,9 @@ use super::ranking::{Candidate, sort};
 use super::sample::Sample;
 use super::{ArmPart, Explanation, Fusion, Mode, Request, SearchError};
 use crate::{ChunkId, Error, KeywordQuery, Result, Scored, Vectors};
+
+/// Each search that is running both of its arms holds a clone.
+static SEARCHES: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 /// The arms that a search has, each with its best chunks.
 pub(super) struct Arms<'a> {
@@ -58,6 +62,7 @@ impl<'a> Arms<'a> {
     }
 
     /// The keyword arm gets a thread of its own: in the shared pool it would wait behind any indexing in progress.
+    /// Once there are as many searches as cores, a thread would only cost time.
     fn start_both(&mut self) -> Result<()> {
         let request = self.request;
         let beside = move || -> Result<_> {
@@ -66,12 +71,14 @@ impl<'a> Arms<'a> {
             let scale = Scale::of_keywords(&arm.top, &sample, &arm.query.scores(&sample.ids)?);
             Ok(Some((arm, sample, scale)))
         };
+        let search = Arc::clone(&SEARCHES);
+        let has_room = Arc::strong_count(&search) <= rayon::current_num_threads();
         let (keyword, vector) = thread::scope(|scope| {
-            let running = thread::Builder::new().spawn_scoped(scope, beside);
+            let running = has_room.then(|| thread::Builder::new().spawn_scoped(scope, beside).ok()).flatten();
             let vector = VectorArm::start(request);
             let joined =
                 |thread: thread::ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| resume_unwind(panic));
-            (running.map_or_else(|_| beside(), joined), vector)
+            (running.map_or_else(beside, joined), vector)
         });
         self.vector = vector?;
         if let Some((arm, sample, scale)) = keyword? {
