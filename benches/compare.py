@@ -87,6 +87,13 @@ def built() -> dict[str, Path]:
     return {m["target"]["name"]: Path(m["executable"]) for m in messages if m.get("executable")}
 
 
+def documents() -> Path | None:
+    if folder := os.environ.get("DOCUMENTS"):
+        return Path(folder)
+    print("Skipped a job: DOCUMENTS names no folder.", file=sys.stderr)
+    return None
+
+
 def median_seconds(*command: str | Path) -> float:
     return statistics.median(run(*command).seconds for _ in range(21))
 
@@ -212,8 +219,10 @@ class Bench:
             yield Row(f"nDCG@10, mean of {', '.join(ENGLISH_SETS)}", our_mean, "lancedb", their_mean, True)
 
     def formats(self) -> Iterator[Row]:
+        if not (folder := documents()):
+            return
         for extension, name in FORMAT_PEERS.items():
-            files = sorted(Path(os.environ.get("DOCUMENTS", self.sets.parent / "formats")).rglob(f"*.{extension}"))
+            files = sorted(folder.rglob(f"*.{extension}"))
             ours = best_times(self.loaders, *files)
             theirs = best_times(sys.executable, HERE / "peers/formats.py", name, *files)
             if both := ours.keys() & theirs.keys():
@@ -221,7 +230,8 @@ class Bench:
                 yield Row(f"Read {len(both)} {extension} files, ms", our_ms, name, their_ms)
 
     def speech(self) -> Iterator[Row]:
-        folder = Path(os.environ.get("DOCUMENTS", self.sets.parent / "formats"))
+        if not (folder := documents()):
+            return
         listed = map(json.loads, (folder / "expected.jsonl").read_text().splitlines())
         clips = {folder / each["file"]: each["transcript"] for each in listed if "transcript" in each}
         # The long recording is the start of a licence, read by espeak-ng.
