@@ -26,9 +26,9 @@ const LIMIT: Limit = Limit { format: "PDF", mib: 512 };
 pub struct PdfSettings {
     /// Tried in turn on a file that needs one.
     pub passwords: Vec<String>,
-    /// See [`OcrSettings`].
+    /// `false` turns it off.
     pub ocr: Option<bool>,
-    /// See [`OcrSettings`].
+    /// Tesseract's names of languages, joined by `+`.
     pub ocr_languages: Option<String>,
 }
 
