@@ -101,7 +101,7 @@ def finish(load: subprocess.Popen[str]) -> Load:
 
 @contextmanager
 def served(ragstone: Path, index: Path, scratch: Path, *options: str) -> Iterator[Served]:
-    command = (ragstone, "serve", "--index", index, "--port", "0", "--json", *options)
+    command: tuple[str | Path, ...] = (ragstone, "serve", "--index", index, "--port", "0", "--json", *options)
     with subprocess.Popen(command, stdout=subprocess.PIPE) as it:
         try:
             assert it.stdout
