@@ -1,5 +1,6 @@
 //! The example store, behind the store's trait.
 
+use std::process::Command;
 use std::sync::Arc;
 
 use ragstone_engine::{BaseStore, Fingerprint, ModelId, Result, Snapshot, StoreRequest, Vectors, Writer};
@@ -53,10 +54,14 @@ fn a_commit_that_fails_half_way_leaves_nothing_for_the_next() {
     writer.finish("kept", &Fingerprint::default()).and_then(|()| writer.commit()).unwrap();
     assert!(store.try_writer(&model).unwrap().is_none());
 
-    // The store takes the removal, and then refuses the second chunk of the same id.
+    // The store takes the removal, and then refuses the chunk.
+    let trigger = "create trigger refuse before insert on chunks begin select raise(abort, 'no room'); end";
+    let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute(sys.argv[2])";
+    let mut python = Command::new("python3");
+    assert!(python.args(["-c", script]).arg(home.path("index/store.sqlite")).arg(trigger).status().unwrap().success());
     writer.remove("kept").unwrap();
-    writer.append("", &[Default::default(), Default::default()], &Vectors::new(0)).unwrap();
-    says(writer.finish("", &Fingerprint::default()).and_then(|()| writer.commit()).unwrap_err(), "UNIQUE");
+    writer.append("", &[Default::default()], &Vectors::new(0)).unwrap();
+    says(writer.finish("", &Fingerprint::default()).and_then(|()| writer.commit()).unwrap_err(), "no room");
     drop(writer);
     store.writer(&model).unwrap().close().unwrap();
     let names = store.snapshot().unwrap().sources("").unwrap().map(|entry| entry.unwrap().name).collect::<Vec<_>>();
