@@ -24,7 +24,6 @@ QUERY = "how is memory shared between devices"
 ROUTES = {
     "POST /v1/search": {"query": QUERY},
     "POST /v1/ask": {"question": QUERY},
-    "POST /v1/documents": {"documents": [{"id": "note", "text": "The pump leaks."}]},
     "POST /v1/read": {"source": "SOURCE"},
     "GET /v1/sources": None,
     "GET /v1/status": None,
@@ -97,7 +96,7 @@ def milliseconds(ragstone: Path, folder: Path, scratch: Path) -> Iterator[tuple[
     yield "check", command("check")
     yield "export", command("export", scratch / "chunks.parquet")
     source = run(ragstone, "list", "--json", "--index", index).records()[0]["source"]
-    with serving.served(ragstone, index, scratch, "--write") as served:
+    with serving.served(ragstone, index, scratch) as served:
         for route, body in ROUTES.items():
             text = json.dumps(body).replace("SOURCE", source) if body else None
             yield route, 1e3 * statistics.median(request_seconds(served.url, route, text) for _ in range(11))

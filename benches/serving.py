@@ -100,9 +100,8 @@ def finish(load: subprocess.Popen[str]) -> Load:
 
 
 @contextmanager
-def served(ragstone: Path, index: Path, scratch: Path, *options: str) -> Iterator[Served]:
-    command: tuple[str | Path, ...] = (ragstone, "serve", "--index", index, "--port", "0", "--json", *options)
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as it:
+def served(ragstone: Path, index: Path, scratch: Path) -> Iterator[Served]:
+    with subprocess.Popen((ragstone, "serve", "--index", index, "--port", "0", "--json"), stdout=subprocess.PIPE) as it:
         try:
             assert it.stdout
             yield Served(ragstone, index, scratch, it.pid, json.loads(it.stdout.readline())["url"])

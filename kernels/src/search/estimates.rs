@@ -93,12 +93,12 @@ impl SignQuery {
             for (bit, plane) in self.planes[word / LANES % 2].0.iter().enumerate() {
                 // Independent sums hide the latency, where there are registers for them.
                 let sum = &mut sums[if S::WIDE { bit } else { bit % 2 }];
-                *sum = simd.dot_bytes(*sum, masked(simd, signs, bit), simd.splat_word(plane[word % LANES]));
+                *sum = add_products(simd, *sum, masked(simd, signs, bit), simd.splat_word(plane[word % LANES]));
             }
         }
         let mut sum = simd.splat(0.0);
         for part in &sums[..if S::WIDE { 8 } else { 2 }] {
-            sum = simd.add(sum, simd.to_float(*part));
+            sum = simd.add(sum, total(simd, *part));
         }
         self.estimates(simd, sum, &block[1], anchor_score, 0.0)
     }
@@ -163,10 +163,10 @@ impl SignQuery {
                 // The planes are zero where a record holds its factors and label.
                 for (signs, planes) in record.iter().zip(&planes) {
                     for (bit, plane) in planes.0.iter().enumerate() {
-                        whole = simd.dot_bytes(whole, masked(simd, signs, bit), simd.load_words(plane));
+                        whole = add_products(simd, whole, masked(simd, signs, bit), simd.load_words(plane));
                     }
                 }
-                (*sum, *factors) = (simd.to_float(whole), record[LINES - 1][LANES - 2]);
+                (*sum, *factors) = (total(simd, whole), record[LINES - 1][LANES - 2]);
             }
             let sums = sum_each(simd, &mut sums);
             out.extend_from_slice(&simd.floats(self.estimates(simd, sums, &factors, anchor_score, slack)));
@@ -182,6 +182,22 @@ impl SignQuery {
         let by_signs = simd.mul_add(sums, simd.splat(-self.step / 4.0), simd.splat(self.step * self.sum + slack));
         simd.mul_add(across, by_signs, simd.mul_add(along, anchor_score, anchor_score))
     }
+}
+
+// One of two sums takes four bits of each word, and two products of at most 8 * 15 for each bit.
+const _: () = assert!(MAX_SIGNS / 32 * 4 * 2 * 8 * 15 <= i16::MAX as usize);
+
+/// Without VNNI the sums stay in 16 bits, since widening each product would take the multiplier as long again.
+#[inline(always)]
+fn add_products<S: Simd>(simd: S, sum: S::I, bits: S::I, plane: S::I) -> S::I {
+    if S::UNSIGNED_MAX < u8::MAX { simd.dot_byte_pairs(sum, bits, plane) } else { simd.dot_bytes(sum, bits, plane) }
+}
+
+/// The value of a sum from [`add_products`].
+#[inline(always)]
+fn total<S: Simd>(simd: S, sum: S::I) -> S::F {
+    let widened = simd.dot_halves(simd.splat_word(0), sum, simd.splat_word(0x1_0001));
+    simd.to_float(if S::UNSIGNED_MAX < u8::MAX { widened } else { sum })
 }
 
 /// One bit of each byte, left in place within the low nibble.

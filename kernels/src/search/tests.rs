@@ -151,6 +151,20 @@ fn the_largest_bytes_do_not_saturate() {
 }
 
 #[test]
+fn the_largest_sums_of_signs_are_exact() {
+    const WIDTH: usize = 960;
+    // Every sign is negative, and the factors are 0 along the anchor and 1 across it.
+    let mut block = vec![[-1; LANES]; SignLayout::new(WIDTH).block_lines()];
+    block[1] = [(1f32.to_bits() >> 16).cast_signed(); LANES];
+    for (isa, sign) in Isa::supported().flat_map(|isa| [(isa, 1.0), (isa, -1.0)]) {
+        let (mut query, mut estimates) = (SignQuery::default(), Vec::new());
+        query.set(isa, &[sign; WIDTH]);
+        query.estimate_blocks(isa, &block, 0.0, &mut estimates);
+        assert_near(estimates[0], -sign * WIDTH as f32, 1e-3, (isa, WIDTH));
+    }
+}
+
+#[test]
 fn sign_estimates_are_unbiased_with_the_stated_error_in_both_layouts() {
     const COUNT: usize = 20 * LANES;
     each_case(|isa, dimension| {
