@@ -26,7 +26,7 @@ fn operands(isa: Isa, rows: usize, inputs: usize, outputs: usize) -> (Aligned<u8
 fn linear(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("linear");
     for (name, inputs, outputs, epilogue) in
-        [("up", WIDTH, INNER, Epilogue::Gelu), ("down", INNER, WIDTH, Epilogue::Add)]
+        [("up", WIDTH, INNER, Epilogue::Store), ("down", INNER, WIDTH, Epilogue::Add)]
     {
         for (isa, rows) in Isa::supported().flat_map(|isa| [(isa, 12), (isa, 66)]) {
             let ((packed, input), mut out) = (operands(isa, rows, inputs, outputs), values(rows * outputs));

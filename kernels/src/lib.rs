@@ -6,6 +6,7 @@
 mod aligned;
 pub mod decoder;
 pub mod encoder;
+mod grouped;
 mod hadamard;
 mod isa;
 mod matmul;

@@ -2,19 +2,8 @@
 //!
 //! The left matrix is plain rows of words. The right one is cut into *strips* of 16 columns; a strip holds, for each
 //! word of a left row, one vector with the matching word of each of its columns.
-//!
-//! Without VNNI, widening a product to 32 bits takes the multiplier a second time. A linear layer therefore adds up the
-//! products of a *group* of words in 16 bits, and widens once. The sum starts at an *offset*, which takes the middle of
-//! their range off the left bytes, and so it fits whatever they are.
 
 use crate::simd::{Simd, Words, prefetch};
-
-/// The words of a group.
-pub(crate) const GROUP: usize = 4;
-/// The middle of the range of a 7-bit byte. An offset is minus this times the sum of the right bytes that meet in it.
-pub(crate) const GROUP_CENTRE: u8 = 64;
-/// The most that the absolute values of those bytes may add up to: [`GROUP_CENTRE`] times this fits an `i16`.
-pub(crate) const GROUP_LIMIT: i32 = 511;
 
 /// How two words are multiplied.
 pub(crate) trait Product: Copy {
@@ -22,12 +11,6 @@ pub(crate) trait Product: Copy {
     const STREAMED: bool;
 
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I;
-
-    /// A vector of offsets for each [`GROUP`] on the right, if the product goes by groups.
-    #[inline(always)]
-    fn offsets<S: Simd>(&self) -> Option<&[Words]> {
-        None
-    }
 }
 
 /// Four unsigned bytes on the left, at most [`Simd::UNSIGNED_MAX`], by four signed ones on the right.
@@ -40,24 +23,6 @@ impl Product for Bytes {
     #[inline(always)]
     fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I {
         simd.dot_bytes(sum, left, right)
-    }
-}
-
-/// Like [`Bytes`], but by groups with these offsets where the left bytes have 7 bits.
-#[derive(Clone, Copy)]
-pub(crate) struct GroupedBytes<'a>(pub &'a [Words]);
-
-impl Product for GroupedBytes<'_> {
-    const STREAMED: bool = true;
-
-    #[inline(always)]
-    fn accumulate<S: Simd>(simd: S, sum: S::I, left: S::I, right: S::I) -> S::I {
-        Bytes::accumulate(simd, sum, left, right)
-    }
-
-    #[inline(always)]
-    fn offsets<S: Simd>(&self) -> Option<&[Words]> {
-        (S::UNSIGNED_MAX < u8::MAX).then_some(self.0)
     }
 }
 
@@ -88,7 +53,7 @@ impl Product for Halves {
 }
 
 /// The most strips that [`multiply_rows`] finishes at once.
-pub(crate) const PANEL: usize = 4;
+const PANEL: usize = 4;
 
 /// Multiplies rows of `depth` words by an even number of strips of `depth` vectors.
 ///
@@ -121,7 +86,7 @@ pub(crate) fn multiply<S: Simd>(
 #[inline(always)]
 pub(crate) fn multiply_rows<S: Simd, P: Product>(
     simd: S,
-    product: P,
+    _product: P,
     left: &[i32],
     right: &[Words],
     depth: usize,
@@ -137,16 +102,14 @@ pub(crate) fn multiply_rows<S: Simd, P: Product>(
         ($width:expr, $($height:literal),*) => {{
             let (right, mut row) = (&right[strip * depth..], 0);
             $(while rows - row >= $height {
-                tile::<S, P, $height, $width>(simd, product, &left[row * depth..], right, depth, (row, strip), &mut finish);
+                tile::<S, P, $height, $width>(simd, &left[row * depth..], right, depth, (row, strip), &mut finish);
                 row += $height;
             })*
             strip += $width;
         }};
     }
     while strip < strips {
-        if product.offsets::<S>().is_some() {
-            panel!(1, 3, 1);
-        } else if !S::WIDE {
+        if !S::WIDE {
             panel!(1, 4, 1);
         } else if strips - strip >= PANEL {
             panel!(PANEL, 6, 3, 2, 1);
@@ -160,22 +123,13 @@ pub(crate) fn multiply_rows<S: Simd, P: Product>(
 #[inline(always)]
 fn tile<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
     simd: S,
-    product: P,
     left: &[i32],
     right: &[Words],
     depth: usize,
     (first_row, first_strip): (usize, usize),
     finish: &mut impl FnMut(usize, usize, &[S::I]),
 ) {
-    let all_rows = first_row + left.len() / depth;
-    let (left, right) = (&left[..ROWS * depth], &right[..STRIPS * depth]);
-    let sums: [[S::I; STRIPS]; ROWS] = match product.offsets::<S>() {
-        Some(offsets) => {
-            let offsets = &offsets[first_strip * depth / GROUP..][..STRIPS * depth / GROUP];
-            sum_groups(simd, left, right, offsets, (first_row, all_rows))
-        }
-        None => sum_steps::<S, P, ROWS, STRIPS>(simd, left, right, first_row / ROWS),
-    };
+    let sums = sum_steps::<S, P, ROWS, STRIPS>(simd, &left[..ROWS * depth], &right[..STRIPS * depth], first_row / ROWS);
     // Only constant indices keep the sums in registers above, and a loop over a large `finish` is not unrolled.
     macro_rules! finish {
         ($($row:literal)*) => {$(
@@ -215,46 +169,6 @@ fn sum_steps<S: Simd, P: Product, const ROWS: usize, const STRIPS: usize>(
             let word = simd.splat_word(*unsafe { left.get_unchecked(row * depth + step) });
             for (sum, column) in sums.iter_mut().zip(columns) {
                 *sum = P::accumulate(simd, *sum, word, column);
-            }
-        }
-    }
-    sums
-}
-
-/// Like [`sum_steps`], a group of words at a time.
-#[inline(always)]
-fn sum_groups<S: Simd, const ROWS: usize, const STRIPS: usize>(
-    simd: S,
-    left: &[i32],
-    right: &[Words],
-    offsets: &[Words],
-    (first_row, all_rows): (usize, usize),
-) -> [[S::I; STRIPS]; ROWS] {
-    let (left, right) = (left.as_chunks::<GROUP>().0, right.as_chunks::<GROUP>().0);
-    let groups = (left.len() / ROWS).min(right.len() / STRIPS).min(offsets.len() / STRIPS);
-    // Each row fetches an even share of the next panel, since memory gives little more than the products take.
-    let (next_right, next_offsets) = (right.as_ptr_range().end, offsets.as_ptr_range().end);
-    let share = (STRIPS * size_of::<[Words; GROUP]>()).div_ceil(all_rows);
-    let mut fetched = first_row * groups * share;
-    let mut sums = [[simd.splat_word(0); STRIPS]; ROWS];
-    for group in 0..groups {
-        prefetch(next_offsets.wrapping_byte_add(fetched / GROUP));
-        prefetch(next_right.wrapping_byte_add(fetched));
-        fetched += ROWS * share;
-        for strip in 0..STRIPS {
-            let at = strip * groups + group;
-            // SAFETY: `groups` is the least that the three have for each row or strip.
-            let (columns, offset) = unsafe { (right.get_unchecked(at), offsets.get_unchecked(at)) };
-            let mut narrow = [simd.load_words(offset); ROWS];
-            for (step, column) in columns.iter().enumerate() {
-                for (row, narrow) in narrow.iter_mut().enumerate() {
-                    // SAFETY: as above.
-                    let word = simd.splat_word(unsafe { left.get_unchecked(row * groups + group) }[step]);
-                    *narrow = simd.dot_byte_pairs(*narrow, word, simd.load_words(column));
-                }
-            }
-            for (sums, narrow) in sums.iter_mut().zip(narrow) {
-                sums[strip] = simd.dot_halves(sums[strip], narrow, simd.splat_word(0x1_0001));
             }
         }
     }

@@ -78,8 +78,8 @@ impl Encoder {
                 block.attention.add(isa, joined, input, rows);
                 input.fill(isa, &block.norm.of(isa, rows), width);
                 let wide = scratch.resized(rows.len() / width * block.up.outputs);
-                block.up.view().apply(isa, input, Epilogue::Gelu, wide);
-                input.fill(isa, wide, block.up.outputs);
+                block.up.view().apply(isa, input, Epilogue::Store, wide);
+                input.fill_with_gelu(isa, wide, block.up.outputs);
                 block.down.view().apply(isa, input, Epilogue::Add, rows);
             });
         }

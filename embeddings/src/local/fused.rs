@@ -157,8 +157,8 @@ impl Backend for Fused {
             for rows in rows.chunks_mut(FEED_FORWARD_ROWS * up.inputs()) {
                 let wide = intermediate.resized(rows.len() / up.inputs() * up.outputs());
                 quantized.fill(isa, rows, up.inputs());
-                up.apply(isa, quantized, Epilogue::Gelu, wide);
-                quantized.fill(isa, wide, down.inputs());
+                up.apply(isa, quantized, Epilogue::Store, wide);
+                quantized.fill_with_gelu(isa, wide, down.inputs());
                 down.apply(isa, quantized, Epilogue::Add, rows);
             }
         });

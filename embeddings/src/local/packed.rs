@@ -23,7 +23,7 @@ use super::error::{LocalModelError, Result};
 use super::fused::Fused;
 
 /// Raise this with any change to the file or to `Linear::pack`.
-const LAYOUT_VERSION: u32 = 3;
+const LAYOUT_VERSION: u32 = 4;
 
 pub(super) enum Packed {
     Mapped(Mmap),

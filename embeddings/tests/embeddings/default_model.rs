@@ -43,6 +43,16 @@ fn a_vector_does_not_depend_on_its_batch() {
 }
 
 #[test]
+fn a_text_on_two_cores_gives_the_same_vector_as_on_one() {
+    // The first text of a model runs on one core. Its time shows that the next is worth sharing.
+    for settings in every_path() {
+        let (embedder, long) = (load(DEFAULT_MODEL, &settings), texts::long());
+        let [first, second] = [(); 2].map(|()| embedder.embed_query(&long).unwrap());
+        assert_eq!(first, second, "{:?}", settings.simd);
+    }
+}
+
+#[test]
 fn vectors_have_length_one_and_no_text_gives_none() {
     for row in EMBEDDER.embed(&texts::WORDS).unwrap().rows() {
         assert!((row.iter().map(|value| value * value).sum::<f32>() - 1.0).abs() < 1e-5);

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::functions::gelu;
 use super::quantize::Scale;
 use super::{BLOCK, Quantized};
-use crate::matmul::{GROUP, GROUP_CENTRE, GROUP_LIMIT, GroupedBytes, PANEL, Product, multiply_rows};
+use crate::grouped::{self, GROUP, GROUP_CENTRE, GROUP_LIMIT, multiply_groups};
+use crate::matmul::{Bytes, multiply_rows};
 use crate::simd::{Floats, Kernel, LANES, Simd, Words};
 use crate::{Aligned, Isa};
 
@@ -27,8 +27,6 @@ struct Outputs {
 pub enum Epilogue {
     /// Writes it.
     Store,
-    /// Writes its GELU.
-    Gelu,
     /// Adds it to what the output holds.
     Add,
 }
@@ -78,7 +76,7 @@ impl<'a> Linear<'a> {
             }
             for (vector, group) in offsets[strip * depth / GROUP..].iter_mut().zip(row.as_chunks().0) {
                 let sums = half_sums(group, |weight| weight);
-                vector[lane] = sums.map(|sum| (-sum * i32::from(GROUP_CENTRE)) as i16);
+                vector[lane] = grouped::offsets(sums);
                 total += sums[0] + sums[1];
             }
             // Rotating both sides multiplied the product by the size of a block.
@@ -134,9 +132,8 @@ impl<'a> Linear<'a> {
         assert_eq!((input.words.len() * LANES, out.len()), (rows * self.depth, rows * self.outputs()));
         let (layer, out) = (*self, bytemuck::cast_slice_mut(out));
         match epilogue {
-            Epilogue::Store => isa.run(Apply::<false, false> { layer, input, out }),
-            Epilogue::Gelu => isa.run(Apply::<true, false> { layer, input, out }),
-            Epilogue::Add => isa.run(Apply::<false, true> { layer, input, out }),
+            Epilogue::Store => isa.run(Apply::<false> { layer, input, out }),
+            Epilogue::Add => isa.run(Apply::<true> { layer, input, out }),
         }
     }
 }
@@ -153,45 +150,45 @@ fn widening(row: &[[[u8; 4]; GROUP]]) -> f32 {
     most.filter(|most| *most > GROUP_LIMIT).map_or(1.0, |most| (most + 5) as f32 / (GROUP_LIMIT - 4) as f32)
 }
 
-struct Apply<'a, const GELU: bool, const ADD: bool> {
+struct Apply<'a, const ADD: bool> {
     layer: Linear<'a>,
     input: &'a Quantized,
     out: &'a mut [Floats],
 }
 
-impl<const GELU: bool, const ADD: bool> Kernel for Apply<'_, GELU, ADD> {
+impl<const ADD: bool> Kernel for Apply<'_, ADD> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { layer: Linear { strips, offsets, outputs, depth }, input, out } = self;
-        let (scales, product) = (&input.scales[..], GroupedBytes(offsets));
-        multiply_rows(
-            simd,
-            product,
-            bytemuck::cast_slice(&input.words),
-            strips,
-            depth,
+        let (scales, rows) = (&input.scales[..], bytemuck::cast_slice(&input.words));
+        let finish = inlined(
             #[inline(always)]
-            |row, first, sums| {
+            |row, first, sums: &[S::I]| {
                 let Scale { low, step } = scales[row];
-                let low = if product.offsets::<S>().is_some() { low + step * f32::from(GROUP_CENTRE) } else { low };
+                let low = if S::SUMS_PAIRS { low + step * f32::from(GROUP_CENTRE) } else { low };
                 let (low, row_step) = (simd.splat(low), simd.splat(step));
-                let mut values = [simd.splat(0.0); PANEL];
-                let values = &mut values[..sums.len()];
-                for ((value, sums), Outputs { step, total, bias }) in
-                    values.iter_mut().zip(sums).zip(&outputs[first..][..sums.len()])
+                let out = &mut out[row * outputs.len() + first..][..sums.len()];
+                for ((out, sums), Outputs { step, total, bias }) in
+                    out.iter_mut().zip(sums).zip(&outputs[first..][..sums.len()])
                 {
                     let offset = simd.mul_add(low, simd.load(total), simd.load(bias));
-                    *value = simd.mul_add(simd.to_float(*sums), simd.mul(row_step, simd.load(step)), offset);
-                }
-                if GELU {
-                    gelu(simd, values);
-                }
-                for (out, value) in out[row * outputs.len() + first..][..sums.len()].iter_mut().zip(values) {
-                    *out = simd.floats(if ADD { simd.add(*value, simd.load(out)) } else { *value });
+                    let value = simd.mul_add(simd.to_float(*sums), simd.mul(row_step, simd.load(step)), offset);
+                    *out = simd.floats(if ADD { simd.add(value, simd.load(out)) } else { value });
                 }
             },
         );
+        if S::SUMS_PAIRS {
+            multiply_groups(simd, rows, strips, offsets, depth, finish);
+        } else {
+            multiply_rows(simd, Bytes, rows, strips, depth, finish);
+        }
     }
+}
+
+/// Only a closure that is an argument may have an attribute.
+#[inline(always)]
+fn inlined<T, F: FnMut(usize, usize, &[T])>(closure: F) -> F {
+    closure
 }

@@ -4,11 +4,10 @@
 //! product are therefore rotated by a Hadamard matrix first: that spreads the outliers and leaves dot products alone.
 
 use super::BLOCK;
+use super::functions::{Block, gelu, load_block};
 use crate::hadamard::hadamard_lanes;
 use crate::simd::{Floats, Kernel, LANES, Simd, Words};
 use crate::{Aligned, Isa};
-
-type Block = [Floats; BLOCK / LANES];
 
 /// Rows pass each step in groups, so that their reductions and divisions overlap. A group fits the first-level cache.
 const GROUP_ROWS: usize = 8;
@@ -34,13 +33,23 @@ pub struct Quantized {
 impl Quantized {
     /// Replaces the content with `rows` of `width` values, for a product on the same `isa`.
     pub fn fill(&mut self, isa: Isa, rows: &[f32], width: usize) {
-        isa.run(Quantize { out: self, rows: bytemuck::cast_slice(rows), blocks: width / BLOCK, centred: None });
+        isa.run(Quantize::<false> {
+            out: self,
+            rows: bytemuck::cast_slice(rows),
+            blocks: width / BLOCK,
+            centred: None,
+        });
+    }
+
+    /// Like [`fill`](Self::fill), with the GELU of each value. Its multiplications overlap the rotation's additions.
+    pub fn fill_with_gelu(&mut self, isa: Isa, rows: &[f32], width: usize) {
+        isa.run(Quantize::<true> { out: self, rows: bytemuck::cast_slice(rows), blocks: width / BLOCK, centred: None });
     }
 
     /// Like `fill`, but zero is always the byte 128, so that flipping the top bit gives signed bytes. Each row that
     /// has one of `widenings` gets a step that many times as large as it needs.
     pub(super) fn fill_centred(&mut self, isa: Isa, rows: &[f32], width: usize, widenings: &[f32]) {
-        isa.run(Quantize {
+        isa.run(Quantize::<false> {
             out: self,
             rows: bytemuck::cast_slice(rows),
             blocks: width / BLOCK,
@@ -49,14 +58,14 @@ impl Quantized {
     }
 }
 
-struct Quantize<'a> {
+struct Quantize<'a, const GELU: bool> {
     out: &'a mut Quantized,
     rows: &'a [Block],
     blocks: usize,
     centred: Option<&'a [f32]>,
 }
 
-impl Kernel for Quantize<'_> {
+impl<const GELU: bool> Kernel for Quantize<'_, GELU> {
     type Output = ();
 
     #[inline(always)]
@@ -69,7 +78,7 @@ impl Kernel for Quantize<'_> {
             let mut extremes = [[simd.splat(0.0); 2]; GROUP_ROWS];
             let pairs = rows.chunks_exact(self.blocks).zip(rotated.chunks_exact_mut(self.blocks));
             for ((row, rotated), extremes) in pairs.zip(&mut extremes) {
-                *extremes = rotate(simd, row, rotated);
+                *extremes = rotate::<S, GELU>(simd, row, rotated);
             }
             let first = scales.len();
             for [low, high] in &extremes[..rows.len() / self.blocks] {
@@ -98,10 +107,11 @@ impl Kernel for Quantize<'_> {
 
 /// Rotates a row, and gives each lane's least and greatest value. Their range always includes 0.
 #[inline(always)]
-fn rotate<S: Simd>(simd: S, row: &[Block], rotated: &mut [Block]) -> [S::F; 2] {
+fn rotate<S: Simd, const GELU: bool>(simd: S, row: &[Block], rotated: &mut [Block]) -> [S::F; 2] {
     let (mut low, mut high) = (simd.splat(0.0), simd.splat(0.0));
     for (block, rotated) in row.iter().zip(rotated) {
-        let [a, b, c, d] = hadamard(simd, block);
+        let block = load_block(simd, block);
+        let [a, b, c, d] = hadamard(simd, if GELU { gelu(simd, block) } else { block });
         low = simd.min(low, simd.min(simd.min(a, b), simd.min(c, d)));
         high = simd.max(high, simd.max(simd.max(a, b), simd.max(c, d)));
         *rotated = [simd.floats(a), simd.floats(b), simd.floats(c), simd.floats(d)];
@@ -111,10 +121,9 @@ fn rotate<S: Simd>(simd: S, row: &[Block], rotated: &mut [Block]) -> [S::F; 2] {
 
 /// The 64-point Walsh–Hadamard transform, without its factor of 1/8.
 #[inline(always)]
-fn hadamard<S: Simd>(simd: S, block: &Block) -> [S::F; 4] {
-    let mut vectors = [simd.splat(0.0); 4];
-    for (vector, values) in vectors.iter_mut().zip(block) {
-        *vector = hadamard_lanes(simd, simd.load(values));
+fn hadamard<S: Simd>(simd: S, mut vectors: [S::F; 4]) -> [S::F; 4] {
+    for vector in &mut vectors {
+        *vector = hadamard_lanes(simd, *vector);
     }
     let [a, b, c, d] = vectors;
     let (a, b, c, d) = (simd.add(a, b), simd.sub(a, b), simd.add(c, d), simd.sub(c, d));

@@ -190,14 +190,14 @@ const _: () = assert!(MAX_SIGNS / 32 * 4 * 2 * 8 * 15 <= i16::MAX as usize);
 /// Without VNNI the sums stay in 16 bits, since widening each product would take the multiplier as long again.
 #[inline(always)]
 fn add_products<S: Simd>(simd: S, sum: S::I, bits: S::I, plane: S::I) -> S::I {
-    if S::UNSIGNED_MAX < u8::MAX { simd.dot_byte_pairs(sum, bits, plane) } else { simd.dot_bytes(sum, bits, plane) }
+    if S::SUMS_PAIRS { simd.add_halves(sum, simd.byte_pairs(bits, plane)) } else { simd.dot_bytes(sum, bits, plane) }
 }
 
 /// The value of a sum from [`add_products`].
 #[inline(always)]
 fn total<S: Simd>(simd: S, sum: S::I) -> S::F {
     let widened = simd.dot_halves(simd.splat_word(0), sum, simd.splat_word(0x1_0001));
-    simd.to_float(if S::UNSIGNED_MAX < u8::MAX { widened } else { sum })
+    simd.to_float(if S::SUMS_PAIRS { widened } else { sum })
 }
 
 /// One bit of each byte, left in place within the low nibble.

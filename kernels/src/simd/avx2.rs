@@ -43,14 +43,27 @@ impl Avx2<true> {
     }
 }
 
-/// Keeps the compiler from regrouping a chain of sums into a tree, which would not fit the registers.
-#[inline]
-#[target_feature(enable = "avx")]
-fn opaque(mut x: __m256i) -> __m256i {
-    // SAFETY: there is no instruction.
-    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) x, options(pure, nomem, nostack, preserves_flags)) };
-    x
+/// Defines instructions that stay in the order written. The compiler would regroup a chain of sums into a tree, which
+/// overflows the registers, and put each sum straight after its product.
+macro_rules! in_order {
+    ($($instruction:ident),*) => {$(
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn $instruction(a: __m256i, b: __m256i) -> __m256i {
+            let result;
+            // SAFETY: the instruction is of AVX2, and touches only these registers.
+            unsafe {
+                std::arch::asm!(
+                    concat!(stringify!($instruction), " {}, {}, {}"),
+                    lateout(ymm_reg) result, in(ymm_reg) a, in(ymm_reg) b,
+                    options(nomem, nostack, preserves_flags),
+                );
+            }
+            result
+        }
+    )*};
 }
+in_order!(vpmaddubsw, vpaddw);
 
 type F = [__m256; 2];
 type I = [__m256i; 2];
@@ -69,7 +82,7 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
 
     const WIDE: bool = false;
     // Without VNNI, two products are summed in a saturating i16, which holds 2 * 127 * 128 but not 2 * 255 * 128.
-    const UNSIGNED_MAX: u8 = if VNNI { 255 } else { 127 };
+    const SUMS_PAIRS: bool = !VNNI;
 
     intrinsics! {
         fn add(a: F, b: F) -> F { halves!(a, b => _mm256_add_ps(a, b)) }
@@ -109,9 +122,14 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
                 _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned, signed), _mm256_set1_epi16(1)))
             })
         }
-        fn dot_byte_pairs(sum: I, unsigned: I, signed: I) -> I {
-            halves!(sum, unsigned, signed => opaque(_mm256_add_epi16(sum, _mm256_maddubs_epi16(unsigned, signed))))
-        }
+        fn byte_pairs(unsigned: I, signed: I) -> I { halves!(unsigned, signed => vpmaddubsw(unsigned, signed)) }
+        fn add_halves(a: I, b: I) -> I { halves!(a, b => vpaddw(a, b)) }
         fn dot_halves(sum: I, a: I, b: I) -> I { halves!(sum, a, b => _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))) }
+    }
+
+    #[inline(always)]
+    fn shift_halves<const BITS: i32>(self, x: I) -> I {
+        // SAFETY: `self` exists only on a processor that has AVX2.
+        unsafe { halves!(x => _mm256_srai_epi16::<BITS>(x)) }
     }
 }

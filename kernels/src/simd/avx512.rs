@@ -35,7 +35,6 @@ impl Simd for Avx512 {
     type I = __m512i;
 
     const WIDE: bool = true;
-    const UNSIGNED_MAX: u8 = 255;
 
     intrinsics! {
         fn add(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }

@@ -67,8 +67,10 @@ pub(crate) trait Simd: Copy + bits::Bits<Self::I> {
 
     /// Whether a vector is one of 32 registers. Otherwise only about six vectors fit in registers.
     const WIDE: bool;
+    /// Whether bytes are multiplied by [`byte_pairs`](Self::byte_pairs), so that sums are faster while they stay in 16 bits.
+    const SUMS_PAIRS: bool = false;
     /// The largest unsigned byte for which [`dot_bytes`](Self::dot_bytes) is exact whatever the signed bytes are.
-    const UNSIGNED_MAX: u8;
+    const UNSIGNED_MAX: u8 = if Self::SUMS_PAIRS { 127 } else { 255 };
 
     fn add(self, a: Self::F, b: Self::F) -> Self::F;
     fn sub(self, a: Self::F, b: Self::F) -> Self::F;
@@ -93,16 +95,20 @@ pub(crate) trait Simd: Copy + bits::Bits<Self::I> {
     fn pack_bytes(self, x: [Self::I; 4]) -> Self::I;
     /// Adds to each word of `sum` the dot product of that word's four bytes in `unsigned` and in `signed`.
     fn dot_bytes(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I;
-    /// Adds to each `i16` of `sum` the dot product of its two bytes in `unsigned` and in `signed`. Both must fit an `i16`.
+    /// For each `i16`, the dot product of its two bytes in `unsigned` and in `signed`, which must fit.
     #[inline(always)]
-    fn dot_byte_pairs(self, sum: Self::I, unsigned: Self::I, signed: Self::I) -> Self::I {
-        let mut sums: [i16; 2 * LANES] = bytemuck::cast(self.words(sum));
-        let unsigned: [[u8; 2]; 2 * LANES] = bytemuck::cast(self.words(unsigned));
-        let signed: [[i8; 2]; 2 * LANES] = bytemuck::cast(self.words(signed));
-        for ((sum, [a, b]), [x, y]) in sums.iter_mut().zip(unsigned).zip(signed) {
-            *sum += i16::from(a) * i16::from(x) + i16::from(b) * i16::from(y);
-        }
-        self.load_words(&bytemuck::cast(sums))
+    fn byte_pairs(self, unsigned: Self::I, signed: Self::I) -> Self::I {
+        self.zip_halves(unsigned, signed, |a, b| (a & 0xFF) * (b << 8 >> 8) + (a >> 8 & 0xFF) * (b >> 8))
+    }
+    /// The sum of each `i16` of `a` and of `b`, which must fit.
+    #[inline(always)]
+    fn add_halves(self, a: Self::I, b: Self::I) -> Self::I {
+        self.zip_halves(a, b, |a, b| a + b)
+    }
+    /// Each `i16`, shifted right.
+    #[inline(always)]
+    fn shift_halves<const BITS: i32>(self, x: Self::I) -> Self::I {
+        self.zip_halves(x, x, |x, _| x >> BITS)
     }
     /// Adds to each word of `sum` the dot product of that word's two `i16` in `a` and in `b`.
     fn dot_halves(self, sum: Self::I, a: Self::I, b: Self::I) -> Self::I;
@@ -135,6 +141,13 @@ pub(crate) trait Simd: Copy + bits::Bits<Self::I> {
     #[inline(always)]
     fn words(self, x: Self::I) -> Words {
         cast(x)
+    }
+
+    #[inline(always)]
+    fn zip_halves(self, a: Self::I, b: Self::I, op: impl Fn(i16, i16) -> i16) -> Self::I {
+        let [mut a, b]: [[i16; 2 * LANES]; 2] = bytemuck::cast([self.words(a), self.words(b)]);
+        a.iter_mut().zip(b).for_each(|(a, b)| *a = op(*a, b));
+        self.load_words(&bytemuck::cast(a))
     }
 
     /// Combines all lanes with `op`, which is [`Simd::add`], [`Simd::min`] or [`Simd::max`].

@@ -50,7 +50,6 @@ impl Simd for Portable {
     type I = Words;
 
     const WIDE: bool = false;
-    const UNSIGNED_MAX: u8 = 255;
 
     #[inline(always)]
     fn add(self, a: Floats, b: Floats) -> Floats {

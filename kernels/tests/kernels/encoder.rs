@@ -71,13 +71,17 @@ fn packed_weights_are_the_same_on_every_path() {
 
 #[test]
 fn gelu_follows_the_normal_distribution() {
-    // With zero weights the bias alone passes through.
     let inputs: Vec<_> = (0..1024).map(|step| (step - 512) as f32 / 32.0).collect();
     let density = |x: f64| (-x * x / 2.0).exp() / std::f64::consts::TAU.sqrt();
     for isa in Isa::supported() {
         let mut alone = inputs.clone();
         apply_gelu(isa, &mut alone);
-        assert_eq!(alone, linear(isa, &[0.0; 64], &vec![0.0; 64 * 1024], &inputs, Epilogue::Gelu, 0.0));
+        let (weights, mut quantized) = (values(&mut Rng::with_seed(5), 1024 * 64, 1.0), Quantized::default());
+        let mut fused = [0.0; 64];
+        quantized.fill_with_gelu(isa, &inputs, 1024);
+        let packed = Linear::pack(isa, &weights, &[0.0; 64]);
+        Linear::view(&packed, 1024, 64).apply(isa, &quantized, Epilogue::Store, &mut fused);
+        assert_eq!(fused[..], linear(isa, &alone, &weights, &[0.0; 64], Epilogue::Store, 0.0));
         for (x, found) in inputs.iter().zip(alone) {
             let x = f64::from(*x);
             let below =
