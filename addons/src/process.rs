@@ -2,9 +2,11 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 /// How much of the end of its standard error is kept, for a message.
 const LAST_BYTES: usize = 4096;
@@ -31,7 +33,7 @@ impl Process {
             let mut block = [0; LAST_BYTES];
             while let Ok(length @ 1..) = errors.read(&mut block) {
                 drop(log.write_all(&block[..length]));
-                let mut said = said.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut said = said.lock();
                 said.extend(&block[..length]);
                 let old = said.len().saturating_sub(LAST_BYTES);
                 said.drain(..old);
@@ -49,7 +51,7 @@ impl Process {
     pub fn last_words(&mut self, outcome: impl ToString) -> String {
         self.end();
         within(DRAIN, || self.listener.as_ref().filter(|listener| listener.is_finished()).map(drop));
-        let said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
+        let said = self.said.lock();
         let said = String::from_utf8_lossy(&said);
         let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         match &lines[lines.len().saturating_sub(LAST_LINES)..] {

@@ -1,8 +1,9 @@
 //! The headers that let a fetch into a site.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_chat::Passage;
 use ragstone_engine::{BoxError, Error, Family, Index, Provider, Registry};
 use serde_json::Value;
@@ -46,7 +47,7 @@ impl Auth {
 
     /// Takes what has been sent out of `text`, since some servers quote it.
     pub fn hide_in(&self, text: &mut String) {
-        let sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
+        let sent = self.sent.lock();
         // Of a cookie, the value. Base64 ends in the same sign.
         let words = sent.iter().flat_map(|value| value.split([' ', ';', ','])).map(|word| word.trim_end_matches('='));
         let values = words.map(|word| word.split_once('=').map_or(word, |(_, value)| value).trim_matches('"'));
@@ -65,7 +66,7 @@ impl AuthProvider for Auth {
         let mut answers = self.providers.iter().map(|provider| provider.headers(url));
         let headers =
             answers.find(|headers| !headers.as_ref().is_ok_and(Vec::is_empty)).transpose()?.unwrap_or_default();
-        let mut sent = self.sent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sent = self.sent.lock();
         for (_, value) in &headers {
             let is_new = !sent.contains(value);
             sent.extend(is_new.then(|| value.clone()));

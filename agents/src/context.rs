@@ -1,7 +1,8 @@
 //! What a tool knows of the run that calls it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::BoxError;
 use ragstone_llms::Cancel;
 use serde::Serialize;
@@ -42,7 +43,7 @@ pub struct Resources(Arc<Mutex<Vec<Resource>>>);
 impl Resources {
     /// Keeps one, and gives its id.
     pub fn add(&self, name: &str, media_type: &str, content: impl Into<Vec<u8>>) -> Result<String, BoxError> {
-        let (mut all, content) = (self.lock(), Arc::<[u8]>::from(content.into()));
+        let (mut all, content) = (self.0.lock(), Arc::<[u8]>::from(content.into()));
         if all.iter().map(|each| each.content.len()).sum::<usize>() + content.len() > MOST_MIB << 20 {
             return Err(format!("the results of this run are over the limit of {MOST_MIB} MiB").into());
         }
@@ -53,15 +54,11 @@ impl Resources {
 
     /// The one of this id.
     pub fn get(&self, id: &str) -> Option<Resource> {
-        self.lock().iter().find(|each| each.id == id).cloned()
+        self.0.lock().iter().find(|each| each.id == id).cloned()
     }
 
     /// All of them, oldest first.
     pub fn all(&self) -> Vec<Resource> {
-        self.lock().clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Resource>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().clone()
     }
 }

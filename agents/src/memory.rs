@@ -1,8 +1,9 @@
 //! What an agent keeps from one run to the next.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_chat::open_database;
 use ragstone_engine::{BoxError, Error, Family, Index, Provider, Registry, user_folders};
 use rusqlite::{Connection, OptionalExtension};
@@ -59,7 +60,7 @@ impl Sqlite {
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection, &str) -> rusqlite::Result<T>) -> Result<T, BoxError> {
-        Ok(work(&self.database.lock().unwrap_or_else(PoisonError::into_inner), &self.scope)?)
+        Ok(work(&self.database.lock(), &self.scope)?)
     }
 }
 

@@ -1,10 +1,9 @@
 //! The plugins that are enabled, and their tools by name.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use ragstone_engine::{Index, ProviderSettings};
+use ragstone_engine::{Index, ProviderSettings, caught};
 use ragstone_llms::ToolSpec;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -102,7 +101,7 @@ impl Toolbox {
             Value::Object(_) => arguments,
             _ => return Err(AgentError::Arguments("they must be a JSON object".to_owned())),
         };
-        let called = catch_unwind(AssertUnwindSafe(|| tool.call(arguments, context)));
+        let called = caught(|| tool.call(arguments, context));
         called.unwrap_or_else(|_| Err("the tool crashed".into())).map_err(|cause| match cause.downcast() {
             Ok(own) => *own,
             Err(cause) => AgentError::Tool(cause),

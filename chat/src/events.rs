@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::Error;
 use ragstone_llms::{Request, ToolCall, ToolSpec};
 use serde::Serialize;
@@ -103,7 +104,7 @@ impl<W: Write + Send> EventLog<W> {
     /// Writes a line.
     pub fn write(&self, event: &impl Serialize) {
         let line = serde_json::to_string(event).unwrap_or_default() + "\n";
-        _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes());
+        _ = self.0.lock().write_all(line.as_bytes());
     }
 }
 

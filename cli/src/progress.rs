@@ -1,9 +1,9 @@
 //! Progress bars on standard error. They show only on a terminal.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use ragstone::Event;
 
 use crate::output::{counted, note};
@@ -19,7 +19,7 @@ pub struct Progress(Mutex<Option<ProgressBar>>);
 impl Progress {
     /// Shows that `bytes` of `total` are done. Another label starts another bar.
     pub fn show(&self, label: &str, bytes: u64, total: Option<u64>, detail: String) {
-        let mut current = self.current();
+        let mut current = self.0.lock();
         let total = total.filter(|&total| total > 0);
         if let Some(old) = current.take_if(|bar| bar.prefix() != label || bar.length() != total) {
             old.finish_and_clear();
@@ -30,7 +30,7 @@ impl Progress {
     }
 
     pub fn clear(&self) {
-        if let Some(bar) = self.current().take() {
+        if let Some(bar) = self.0.lock().take() {
             bar.finish_and_clear();
         }
     }
@@ -61,14 +61,10 @@ impl Progress {
     }
 
     fn note(&self, text: &str) {
-        match &*self.current() {
+        match &*self.0.lock() {
             Some(bar) => bar.suspend(|| note(text)),
             None => note(text),
         }
-    }
-
-    fn current(&self) -> MutexGuard<'_, Option<ProgressBar>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

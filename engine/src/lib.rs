@@ -15,6 +15,7 @@ pub mod filter;
 mod index;
 mod loader;
 mod model;
+mod panics;
 mod registry;
 mod search;
 mod store;
@@ -35,6 +36,7 @@ pub use index::{
 };
 pub use loader::{BaseLoader, DocumentSink, Input, Member};
 pub use model::ModelId;
+pub use panics::caught;
 pub use registry::{Family, Provider, Registry, Setting, SettingKind, Settings};
 pub use search::{
     ArmPart, DEFAULT_RERANKER, Excerpt, Explanation, Fusion, Hit, IntoFilter, Mode, Neighbour, Search, SearchError,

@@ -31,8 +31,9 @@ pub trait BaseLoader: Send + Sync {
         false
     }
 
-    /// Whether to run it in a worker process, in a program that has called [`isolate_loaders`](crate::isolate_loaders).
-    fn is_isolated(&self) -> bool {
+    /// Whether to read a file of this many bytes in a worker process, in a program that has called
+    /// [`isolate_loaders`](crate::isolate_loaders).
+    fn is_isolated(&self, _bytes: u64) -> bool {
         true
     }
 

@@ -35,7 +35,7 @@ pub fn stream(
     thread::spawn(move || {
         let generate =
             || llm.generate(&request, &cancel, &mut |delta| _ = items.unbounded_send(Ok(Streamed::Delta(delta))));
-        let finish = std::panic::catch_unwind(std::panic::AssertUnwindSafe(generate));
+        let finish = ragstone_engine::caught(generate);
         let finish = finish.unwrap_or_else(|_| Err(LlmError::Other("the model's provider panicked".into())));
         _ = items.unbounded_send(finish.map(Streamed::Finish));
     });

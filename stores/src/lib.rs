@@ -20,7 +20,7 @@ mod remote;
 mod validate;
 mod vector_index;
 
-use std::sync::{Arc, LockResult, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use ragstone_engine::{BaseStore, Provider, Registry, Result, StoreRequest};
 
@@ -69,11 +69,6 @@ pub fn register(registry: &mut Registry) {
             "redis+cluster",
             "rediss+cluster",
         ]));
-}
-
-/// The stores' locks guard values that are replaced whole, so a panic elsewhere leaves them sound.
-fn unpoisoned<T>(result: LockResult<T>) -> T {
-    result.unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A failure is not remembered. Threads that race may each make the value, and none waits for another.

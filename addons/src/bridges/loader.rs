@@ -1,8 +1,9 @@
 //! A loader: the tool `load`.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{BaseLoader, Document, DocumentSink, Error, Input, Metadata, Provider, Result};
 use ragstone_support::files;
 use serde::Deserialize;
@@ -19,7 +20,7 @@ pub(super) fn provider(addon: &Arc<Addon>) -> Provider<dyn BaseLoader> {
     // A worker builds its loaders for each file, and a program is slow to start.
     let last: Mutex<Option<(Options, Arc<Loader>)>> = Mutex::default();
     super::provider::<dyn BaseLoader>(addon, move |addon, options, ()| {
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = last.lock();
         last.take_if(|(other, _)| *other != options);
         Ok(last.get_or_insert_with(|| (options.clone(), Arc::new(Loader(Program::new(addon, &options))))).1.clone())
     })

@@ -5,9 +5,10 @@ mod launch;
 mod pipes;
 mod session;
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -61,7 +62,7 @@ impl Program {
 
     pub fn turn<'a>(&'a self, watch: Watch<'a>) -> Result<Turn<'a>> {
         let launch = self.launch.as_ref().map_err(|problem| self.fail(problem.clone()))?;
-        let mut free = self.lock();
+        let mut free = self.free.lock();
         loop {
             watch.check().map_err(|problem| self.fail(problem))?;
             if let Some(session) = free.pop() {
@@ -69,7 +70,7 @@ impl Program {
                 let session = session.and_then(|mut session| session.is_sound().then_some(session));
                 return Ok(Turn { program: self, launch, session, watch });
             }
-            free = self.freed.wait_timeout(free, TICK).unwrap_or_else(PoisonError::into_inner).0;
+            self.freed.wait_for(&mut free, TICK);
         }
     }
 
@@ -98,10 +99,6 @@ impl Program {
 
     pub fn wrong_answer(&self, tool: &str, cause: impl ToString) -> AddonError {
         self.fail(Problem::Answer { tool: tool.to_owned(), cause: cause.to_string() })
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Option<Session>>> {
-        self.free.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -156,7 +153,7 @@ impl Turn<'_> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         // Those that run are taken first.
-        let mut free = self.program.lock();
+        let mut free = self.program.free.lock();
         let place = if self.session.is_some() { free.len() } else { 0 };
         free.insert(place, self.session.take());
         self.program.freed.notify_one();

@@ -1,8 +1,9 @@
 //! The tools that reach the web. They are off until the user turns them on.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{BoxError, FoundPages, Index, ModelId};
 use ragstone_web::{DEFAULT_PROVIDER, Web};
 use schemars::JsonSchema;
@@ -72,7 +73,7 @@ impl Plugin for WebTools {
     }
 
     fn enter(&self, _: &Context) {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.kept.lock().clear();
     }
 }
 
@@ -84,7 +85,7 @@ struct Pages {
 
 impl Pages {
     fn read(&self, Fetch { url, query, document, position }: Fetch, context: &Context) -> Result<ToolReply, BoxError> {
-        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.kept.lock();
         let known = kept().iter().find(|page| page.url == url || page.source == url).cloned();
         let Page { source, index, .. } = match known {
             Some(page) => page,

@@ -15,8 +15,9 @@ mod vocabulary;
 
 use std::iter;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{ModelRequest, Provider, Setting, SettingKind};
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -49,7 +50,7 @@ impl Whisper {
     fn model(&self) -> Result<Arc<Model>, AudioError> {
         let name = &self.request.name;
         // No lock is held while rayon works, for a waiting thread may take up another call of this.
-        let loaded = || self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let loaded = || self.loaded.lock();
         if let Some((_, model)) = loaded().as_ref().filter(|(own, _)| own == name) {
             return Ok(Arc::clone(model));
         }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::encoder::Sequence;
 use super::error::Result;
@@ -30,7 +31,7 @@ struct Core<'a>(&'a Gathering);
 
 impl Drop for Core<'_> {
     fn drop(&mut self) {
-        let mut queue = self.0.queue();
+        let mut queue = self.0.queue.lock();
         match queue.waiting.pop_front() {
             Some((_, turn)) => _ = turn.send(Turn::Lead),
             None => queue.free_cores += 1,
@@ -45,7 +46,7 @@ impl Gathering {
 
     /// The row of `sequence`. Every caller gives the same `forward`, which makes a row for each sequence of a batch.
     pub fn run(&self, sequence: &Sequence, forward: impl Fn(&[&Sequence]) -> Result<Vec<f32>>) -> Result<Vec<f32>> {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if queue.free_cores > 0 {
             queue.free_cores -= 1;
             drop(queue);
@@ -74,14 +75,10 @@ impl Gathering {
 
     /// The first who wait, as far as they fit in this many tokens.
     fn take(&self, mut room: usize) -> Vec<(Sequence, SyncSender<Turn>)> {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         let fits = |(next, _): &&(Sequence, _)| room.checked_sub(next.ids.len()).map(|left| room = left).is_some();
         let count = queue.waiting.iter().take_while(fits).count();
         queue.waiting.drain(..count).collect()
-    }
-
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -95,29 +92,27 @@ mod tests {
     fn queued(most_tokens: usize, panics_at: u32) -> (Vec<Option<Vec<f32>>>, Vec<Vec<u32>>) {
         let (gathering, batches) = (Gathering::new(1, most_tokens), Mutex::new(Vec::new()));
         let wait_until = |holds: &dyn Fn(&Queue) -> bool| {
-            while !holds(&gathering.queue()) {
+            while !holds(&gathering.queue.lock()) {
                 thread::yield_now();
             }
         };
         let forward = |batch: &[&Sequence]| {
             let ids = Vec::from_iter(batch.iter().map(|sequence| sequence.ids[0]));
-            batches.lock().unwrap().push(ids.clone());
+            batches.lock().push(ids.clone());
             wait_until(&|queue| ids != [0] || queue.waiting.len() == 5);
             assert_ne!(ids[0], panics_at);
             Ok(ids.iter().flat_map(|&id| [id as f32, 0.5]).collect())
         };
         let rows = thread::scope(|scope| {
             let call = |id: u32| {
-                wait_until(&|queue| {
-                    id == 0 || (!batches.lock().unwrap().is_empty() && queue.waiting.len() + 1 == id as usize)
-                });
+                wait_until(&|queue| id == 0 || (!batches.lock().is_empty() && queue.waiting.len() + 1 == id as usize));
                 let (gathering, sequence) = (&gathering, Sequence { ids: vec![id; 10], second_type_from: 10 });
                 scope.spawn(move || gathering.run(&sequence, forward).unwrap())
             };
             Vec::from_iter((0..6).map(call)).into_iter().map(|caller| caller.join().ok()).collect()
         });
-        assert_eq!(gathering.queue().free_cores, 1);
-        (rows, batches.into_inner().unwrap())
+        assert_eq!(gathering.queue.lock().free_cores, 1);
+        (rows, batches.into_inner())
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Working memory that threads borrow and give back.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
+
+use parking_lot::Mutex;
 
 /// Holds as many items as were ever in use at once, and frees them with the model, which a thread-local would not.
 pub(super) struct Pool<T>(Mutex<Vec<(ThreadId, T)>>);
@@ -17,17 +18,13 @@ impl<T> Pool<T> {
     pub fn with<R>(&self, create: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
         let me = thread::current().id();
         let idle = {
-            let mut idle = self.idle();
+            let mut idle = self.0.lock();
             let at = idle.iter().rposition(|(thread, _)| *thread == me).or(idle.len().checked_sub(1));
             at.map(|at| idle.swap_remove(at).1)
         };
         let mut item = idle.unwrap_or_else(create);
         let result = work(&mut item);
-        self.idle().push((me, item));
+        self.0.lock().push((me, item));
         result
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<(ThreadId, T)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
+use parking_lot::Mutex;
 use ragstone_kernels::Isa;
 use rayon::prelude::*;
 
@@ -147,13 +148,9 @@ impl Transformer {
                 },
             ),
             Runner::Tensors { encoder, backend } => encoder.forward(&mut backend.clone(), batch, pooling),
-            Runner::Gpu { encoder, backend } => {
-                encoder.forward(&mut backend.lock().unwrap_or_else(PoisonError::into_inner), batch, pooling)
-            }
+            Runner::Gpu { encoder, backend } => encoder.forward(&mut backend.lock(), batch, pooling),
             #[cfg(feature = "cuda")]
-            Runner::Cuda { encoder, backend } => {
-                encoder.forward(&mut backend.lock().unwrap_or_else(PoisonError::into_inner), batch, pooling)
-            }
+            Runner::Cuda { encoder, backend } => encoder.forward(&mut backend.lock(), batch, pooling),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Requests to one endpoint: how many at once, when to try again, and what a refusal means.
 
 use std::num::{NonZeroU64, NonZeroUsize};
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
 use ragstone_support::endpoint::Access;
 use ragstone_support::http::{self, Client, HttpError, Url};
 use ragstone_support::variables::from_environment;
@@ -74,9 +74,9 @@ impl Connection {
     }
 
     fn wait_for_turn(&self) -> Turn<'_> {
-        let in_flight = self.in_flight.lock().unwrap_or_else(PoisonError::into_inner);
-        let free = self.finished.wait_while(in_flight, |count| *count >= self.concurrency);
-        *free.unwrap_or_else(PoisonError::into_inner) += 1;
+        let mut in_flight = self.in_flight.lock();
+        self.finished.wait_while(&mut in_flight, |count| *count >= self.concurrency);
+        *in_flight += 1;
         Turn(self)
     }
 
@@ -102,7 +102,7 @@ struct Turn<'a>(&'a Connection);
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        *self.0.in_flight.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        *self.0.in_flight.lock() -= 1;
         self.0.finished.notify_one();
     }
 }

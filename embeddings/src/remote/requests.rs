@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
+
+use parking_lot::Mutex;
 
 use super::Api;
 use super::connection::{Connection, is_too_large};
@@ -58,7 +59,7 @@ impl Requests {
 
     /// Takes batches from `next` on until there are none or one fails, and gives the place and rows of each.
     fn work(&self, prefix: &str, texts: &[&str], next: &Mutex<usize>) -> Result<Vec<(usize, Vec<Row>)>> {
-        let next = || next.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = || next.lock();
         let mut done = Vec::new();
         loop {
             let batch = self.take_batch(prefix, texts, &mut next());

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::options::Config;
-use super::{Event, Index, lock};
+use super::{Event, Index};
 use crate::cores::Cores;
 use crate::{BaseEmbedder, BaseReranker, Error, Family, ModelId, ModelRequest, Result, Snapshot};
 
@@ -54,7 +54,7 @@ impl Index {
 
     /// The reranker of this name, loaded on first use.
     pub fn reranker(&self, name: &str) -> Result<Arc<dyn BaseReranker>> {
-        let mut rerankers = lock(&self.shared.rerankers);
+        let mut rerankers = self.shared.rerankers.lock();
         if let Some(reranker) = rerankers.get(name) {
             return Ok(Arc::clone(reranker));
         }
@@ -66,7 +66,7 @@ impl Index {
     /// The model that a write would use. One that the user did not name otherwise than the index does is not loaded.
     pub(crate) fn model_id(&self, stored: Option<&ModelId>) -> Result<ModelId> {
         let (named, is_loaded) = {
-            let models = lock(&self.shared.models);
+            let models = self.shared.models.lock();
             (models.named.clone(), models.loaded.is_some())
         };
         match (stored, named) {
@@ -81,7 +81,7 @@ impl Index {
 
     /// Loads the model for a store that holds the vectors of `stored`, or nothing yet.
     pub(crate) fn model_of(&self, stored: Option<&ModelId>) -> Result<Model> {
-        let mut models = lock(&self.shared.models);
+        let mut models = self.shared.models.lock();
         let reusable = |model: &&Model| models.named.is_some() || stored.is_none_or(|stored| *stored == model.id);
         if let Some(model) = models.loaded.as_ref().filter(reusable) {
             return refuse_other(stored, model.clone());
@@ -114,7 +114,7 @@ impl Index {
 
     /// Makes `model`, which the store now holds, the one that this index uses.
     pub(crate) fn adopt(&self, model: Model) {
-        *lock(&self.shared.models) = Models { named: None, loaded: Some(model) };
+        *self.shared.models.lock() = Models { named: None, loaded: Some(model) };
     }
 
     /// Notes in the user's state that they named `model` for this index, so that they need not again.

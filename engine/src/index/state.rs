@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use crate::{Error, ModelId, Result, Settings};
 
@@ -29,17 +30,15 @@ impl State {
 
     pub fn write(&self, folder: &Path, index_id: &str) -> Result<()> {
         let path = file(folder, index_id);
-        let draft = path.with_extension(std::process::id().to_string());
-        let mut options = fs::OpenOptions::new();
-        options.write(true).create(true).truncate(true);
-        // A store's URL may hold a password.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        fs::create_dir_all(folder.join(INDEXES))
-            .and_then(|()| options.open(&draft))
-            .and_then(|mut file| file.write_all(&serde_json::to_vec_pretty(self)?).and_then(|()| file.sync_all()))
-            .and_then(|()| fs::rename(&draft, &path))
-            .map_err(Error::io("write", path))
+        let write = || {
+            fs::create_dir_all(folder.join(INDEXES))?;
+            // A temporary file is for its owner alone, as it must be: a store's URL may hold a password.
+            let mut draft = NamedTempFile::new_in(folder.join(INDEXES))?;
+            draft.write_all(&serde_json::to_vec_pretty(self)?)?;
+            draft.as_file().sync_all()?;
+            Ok(draft.persist(&path).map(drop)?)
+        };
+        write().map_err(Error::io("write", &path))
     }
 }
 

@@ -1,8 +1,9 @@
 //! A fixed sample of chunks, which tells what an ordinary score is for a query.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use crate::index::lock;
+use parking_lot::Mutex;
+
 use crate::{ChunkId, Result, Snapshot, Vectors};
 
 /// Enough for a spread within about 5%, and few enough to score in microseconds.
@@ -28,13 +29,13 @@ impl SampleCache {
         let (key, generation) = (Arc::downgrade(snapshot), snapshot.generation());
         let is_same =
             |(kept, sample): &&Sampled| kept.ptr_eq(&key) || (generation.is_some() && sample.generation == generation);
-        if let Some((_, sample)) = lock(&self.0).as_ref().filter(is_same) {
+        if let Some((_, sample)) = self.0.lock().as_ref().filter(is_same) {
             return Ok(Arc::clone(sample));
         }
         let ids = snapshot.sample(SIZE)?;
         let sample =
             Arc::new(Sample { vectors: snapshot.vectors(&ids)?, ids, chunks: snapshot.stats()?.chunks, generation });
-        *lock(&self.0) = Some((key, Arc::clone(&sample)));
+        *self.0.lock() = Some((key, Arc::clone(&sample)));
         Ok(sample)
     }
 }

@@ -1,17 +1,16 @@
 //! Runs the embedder over batches, and holds what it returns to its contract.
 
 use std::borrow::Cow;
-use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::batcher::Batch;
-use super::load::caught;
 use super::overlap::{Next, Ordered};
 use super::run::{Commits, Run};
 use crate::cores::Cores;
-use crate::index::lock;
-use crate::{BaseEmbedder, Error, Result, Vectors};
+use crate::{BaseEmbedder, Error, Result, Vectors, caught};
 
 /// After this many failed calls in a row the embedder is taken to be down, and the run does not call it again.
 const MAX_FAILURES: usize = 6;
@@ -115,7 +114,7 @@ impl<'a> Embedding<'a> {
 
     /// The inner error fails these texts; the outer one ends the run.
     fn embed(&self, embedder: &dyn BaseEmbedder, texts: &[Cow<str>]) -> Result<Result<Vectors, String>> {
-        if let Some(last) = lock(&self.failures).get(MAX_FAILURES - 1) {
+        if let Some(last) = self.failures.lock().get(MAX_FAILURES - 1) {
             return Ok(Err(format!("not tried, as the embedder keeps failing: {last}")));
         }
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
@@ -123,12 +122,12 @@ impl<'a> Embedding<'a> {
             .unwrap_or_else(|panic| Err(Error::model(&embedder.model().name, format!("it panicked: {panic}"))));
         match embedded.and_then(|vectors| checked(embedder, vectors, texts.len())) {
             Ok(vectors) => {
-                lock(&self.failures).clear();
+                self.failures.lock().clear();
                 Ok(Ok(vectors))
             }
             Err(error) if self.run.commits == Commits::Once => Err(error),
             Err(error) => {
-                lock(&self.failures).push(error.to_string());
+                self.failures.lock().push(error.to_string());
                 Ok(Err(error.to_string()))
             }
         }

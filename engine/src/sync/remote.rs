@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
-use std::sync::Mutex;
+
+use parking_lot::Mutex;
 
 use super::cutter::{self, Content};
 use super::feed::{Change, Ending, Feed};
-use super::load::{self, Loaders, Options, caught};
+use super::load::{self, Loaders, Options};
 use super::memo::{Digest, Memo, Remote};
 use super::run::{Commits, Run};
 use super::{Notice, Source, SyncReport};
-use crate::index::lock;
 use crate::{
     BaseConnector, Error, Filter, FoundPages, Index, Provider, Resource, ResourceSink, Result, Settings, Snapshot,
-    SourceEntry,
+    SourceEntry, caught,
 };
 
 /// The root of pages that no one named.
@@ -62,7 +62,7 @@ impl Index {
         if !report.interrupted {
             run.close(writer)?;
         }
-        report.merge(std::mem::take(&mut lock(&notes).report));
+        report.merge(std::mem::take(&mut notes.lock().report));
         Ok(report.sorted())
     }
 
@@ -158,7 +158,7 @@ impl Intake<'_> {
     /// Keeps a source's chunks. They are written again only if what is known of it has changed.
     fn keep(&self, name: &str, old: Memo, remote: Remote, change: Change) -> Result<()> {
         if old.remote.as_deref() == Some(&remote) {
-            let report = &mut lock(self.notes).report;
+            let report = &mut self.notes.lock().report;
             report.unchanged += u64::from(matches!(change, Change::Unchanged));
             report.name_parts(name, old);
             return Ok(());
@@ -169,7 +169,7 @@ impl Intake<'_> {
     }
 
     fn let_go_if_unseen(&self, entry: &SourceEntry, memo: Memo) -> Result<()> {
-        let notes = lock(self.notes);
+        let notes = self.notes.lock();
         if notes.seen.contains(&entry.name) || (notes.is_incomplete && !notes.gone.contains(&entry.name)) {
             return Ok(());
         }
@@ -191,7 +191,7 @@ impl Intake<'_> {
         if !name.contains("://") || crate::document_id(name).is_some() {
             return Err(Error::fetch(format!("the connector named a resource `{name}`, which is not a URL")));
         }
-        Ok(lock(self.notes).seen.insert(name.to_owned()))
+        Ok(self.notes.lock().seen.insert(name.to_owned()))
     }
 }
 
@@ -243,13 +243,13 @@ impl ResourceSink for Intake<'_> {
     }
 
     fn failed(&self, name: &str, reason: String) {
-        let mut notes = lock(self.notes);
+        let mut notes = self.notes.lock();
         notes.is_incomplete = true;
         notes.report.failed.push(Notice::new(name, reason));
     }
 
     fn skipped(&self, name: &str, reason: String) {
-        let mut notes = lock(self.notes);
+        let mut notes = self.notes.lock();
         notes.gone.insert(name.to_owned());
         notes.report.skipped.push(Notice::new(name, reason));
     }

@@ -3,15 +3,14 @@
 use std::fs::{self, DirEntry};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Notice;
 use super::ignores::{Ignores, is_hidden};
 use super::stamp::Stamp;
 use crate::cores::Cores;
-use crate::index::lock;
 use crate::index::names::{self, Scope};
 use crate::{Error, Index, Result};
 
@@ -86,7 +85,7 @@ impl Walk<'_> {
         let ignores = outer.enter(path)?;
         let name = self.index.names().of(path);
         if name.is_empty() {
-            lock(&self.listing).entered_parent = true;
+            self.listing.lock().entered_parent = true;
         }
         loop {
             let group: Vec<DirEntry> =
@@ -96,7 +95,7 @@ impl Walk<'_> {
                 .with_min_len(256)
                 .filter_map(|entry| self.entry(tasks, &name, entry, &ignores))
                 .collect();
-            lock(&self.listing).files.extend(files);
+            self.listing.lock().files.extend(files);
             if group.len() < GROUP {
                 return Ok(());
             }
@@ -131,7 +130,7 @@ impl Walk<'_> {
             }
             Ok(file) => {
                 let reason = if file.is_symlink() { self.link_reason(&entry.path()) } else { SPECIAL.to_owned() };
-                lock(&self.listing).skipped.push(Notice::new(name, reason));
+                self.listing.lock().skipped.push(Notice::new(name, reason));
             }
             Err(cause) => self.fail(name, Error::io("read", entry.path())(cause)),
         }
@@ -141,7 +140,7 @@ impl Walk<'_> {
     fn fail(&self, name: String, error: Error) {
         // What was deleted since its folder was listed is simply gone.
         if !matches!(&error, Error::Io { cause, .. } if cause.kind() == ErrorKind::NotFound) {
-            lock(&self.listing).failed.push(Notice::new(name, error));
+            self.listing.lock().failed.push(Notice::new(name, error));
         }
     }
 

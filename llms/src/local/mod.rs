@@ -11,8 +11,9 @@ mod sampler;
 mod shape;
 
 use std::mem;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{Error, Provider, Registry};
 use ragstone_kernels::Isa;
 use ragstone_support::hub::{FilesError, ModelFiles};
@@ -116,7 +117,7 @@ impl BaseLLM for LocalLlm {
             return Err(LocalLlmError::Part("tokenizer".to_owned()).into());
         }
         // Taken out, so that a call from another thread starts anew and does not wait.
-        let kept = || self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.memory.lock();
         let mut memory = mem::take(&mut *kept());
         let finish = self.reply(&mut memory, &prompt, request, cancel, sink);
         *kept() = memory;

@@ -8,6 +8,8 @@ use ragstone_engine::{BaseLoader, Document, DocumentSink, Input, Result};
 use crate::whole::{Limit, deliver};
 
 const LIMIT: Limit = Limit { format: "Markdown", mib: 64 };
+/// Up to this size, the hand-over to a worker costs more than the reading, and even a quadratic case ends soon.
+const SMALL_BYTES: u64 = 16 << 10;
 
 /// Reads Markdown, with YAML or TOML front matter as metadata.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +19,10 @@ impl BaseLoader for MarkdownLoader {
     fn load(&self, _name: &str, input: &mut dyn Input, sink: &mut dyn DocumentSink) -> Result<()> {
         let document = LIMIT.read_text(input)?.map(|text| read(text, sink));
         deliver(document, sink)
+    }
+
+    fn is_isolated(&self, bytes: u64) -> bool {
+        bytes > SMALL_BYTES
     }
 }
 

@@ -1,11 +1,10 @@
 //! Reads a PDF with pdf_oxide, and gives pdf-extract the files and pages that it fails on.
 
 use std::fmt::Display;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pdf_oxide::converters::ConversionOptions;
 use pdf_oxide::{PdfDocument, ReadingOrder};
-use ragstone_engine::{Input, still_working};
+use ragstone_engine::{Input, caught, still_working};
 use rayon::prelude::*;
 
 use super::objects::{self, Node};
@@ -148,11 +147,5 @@ fn second_page(file: &pdf_extract::Document, index: usize) -> Page {
 
 /// Runs a parser, and makes its panic an error.
 fn guarded<T, E: Display>(parse: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match catch_unwind(AssertUnwindSafe(parse)) {
-        Ok(result) => result.map_err(|cause| cause.to_string()),
-        Err(panic) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(format!("the parser gave up: {}", message.unwrap_or("no reason given")))
-        }
-    }
+    caught(parse).map_err(|message| format!("the parser gave up: {message}"))?.map_err(|cause| cause.to_string())
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use ragstone_engine::{Headers, ResourceSink};
 use ragstone_support::http::{self, GuardedClient, HttpError, Resolver, Response, Zone};
 use tempfile::NamedTempFile;
@@ -62,9 +63,8 @@ impl<'a> Fetcher<'a> {
 
     /// Asks for a `url` that was found in the zone `from`. The answer is a success or a redirect.
     pub fn get(&self, url: &Url, from: Zone, headers: &[(&str, &str)]) -> Result<(Response, Zone), FetchError> {
-        let site =
-            Arc::clone(self.sites.lock().unwrap_or_else(PoisonError::into_inner).entry(url.origin()).or_default());
-        let reading = site.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let site = Arc::clone(self.sites.lock().entry(url.origin()).or_default());
+        let reading = site.reading.lock();
         if site.robots.get().is_none() {
             // A refusal holds only for where this link was found, so it is not remembered for the site.
             let robots = match self.robots(url, from) {
@@ -148,7 +148,7 @@ impl<'a> Fetcher<'a> {
     }
 
     fn wait_for_turn(&self, site: &Site, delay: Duration) -> Result<(), FetchError> {
-        let mut booked = site.booked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut booked = site.booked.lock();
         let turn = booked.map_or_else(Instant::now, |last| Instant::now().max(last + delay));
         let is_far = turn.saturating_duration_since(Instant::now()).as_secs() >= self.patience.silent_seconds;
         if is_far && matches!(self.asker, Asker::Finder { .. }) {

@@ -50,7 +50,7 @@ impl BaseLoader for TextLoader {
     }
 
     /// It streams, and parses nothing.
-    fn is_isolated(&self) -> bool {
+    fn is_isolated(&self, _bytes: u64) -> bool {
         false
     }
 }

@@ -40,6 +40,16 @@ fn deep_front_matter_is_reported() {
 }
 
 #[test]
+fn aliases_that_multiply_are_reported() {
+    for leaf in [1, 8000] {
+        let levels = (1..12).map(|level| format!("k{level}: &k{level} [{}]\n", format!("*k{},", level - 1).repeat(9)));
+        let loaded =
+            load("a.md", format!("---\nk0: &k0 {}\n{}---\nBody.", "x".repeat(leaf), String::from_iter(levels)));
+        assert!(loaded.skipped[0].contains("not valid") && loaded.text().ends_with("Body."));
+    }
+}
+
+#[test]
 fn headings_come_from_markdown_and_not_from_code_or_quotations() {
     let text =
         "# The *big* `pump` {#id}\n\nIntro.\n\n```sh\n# a comment\n```\n\n> # Quoted\n\nPriming\n---\nOpen it.\n";

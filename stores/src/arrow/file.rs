@@ -1,7 +1,6 @@
 //! Tables as Parquet and Arrow IPC files.
 
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use arrow_array::{RecordBatchIterator, RecordBatchReader, RecordBatchWriter};
@@ -14,7 +13,7 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
-use ragstone_engine::{BoxError, Error, Index, Result, SyncReport};
+use ragstone_engine::{BoxError, Error, Index, Result, SyncReport, caught};
 use ragstone_support::files::Draft;
 
 use super::{TableError, export, import};
@@ -111,7 +110,7 @@ pub fn import_file(index: &Index, path: impl AsRef<Path>) -> Result<SyncReport> 
 
 /// Arrow's readers panic at some kinds of damage.
 fn guarded<T>(read: impl FnOnce() -> Result<T, BoxError>) -> Result<T, BoxError> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err("it is damaged".into()))
+    caught(read).unwrap_or_else(|_| Err("it is damaged".into()))
 }
 
 fn failure(action: &'static str, path: &Path, cause: BoxError) -> TableError {

@@ -7,6 +7,7 @@ use tantivy::fieldnorm::FieldNormReader;
 
 use super::analysis::{Language, Variant};
 use super::query::{Among, Field, INNER_WORD, Query, Role};
+use super::scores::Scores;
 
 /// How slowly the repeats of a term stop counting.
 const K1: f32 = 1.2;
@@ -95,8 +96,7 @@ impl Statistics {
         for words in &query.phrases {
             let mut holders = index.phrase(words)?;
             holders.retain(|&chunk| lengths.get(chunk as usize).is_some_and(|&length| length > 0));
-            // A question may quote what no text says in quite those words; its other words should still find it.
-            if query.is_all_quoted || !holders.is_empty() {
+            if query.quoting.requires(!holders.is_empty()) {
                 scores.keep_only(&holders);
                 scores.is_binding |= !holders.is_empty();
             }
@@ -137,60 +137,4 @@ fn holders_of_all(index: &impl Inverted, terms: &[String]) -> Result<Vec<u32>> {
         common = Some(holders);
     }
     Ok(common.unwrap_or_default())
-}
-
-/// A score for every chunk. It lists those above 0, so that reusing it costs no more than the query did.
-#[derive(Default)]
-pub struct Scores {
-    values: Vec<f32>,
-    /// Longer than `values`, so that adding needs no branch: a chunk is always written, and kept only if it is new.
-    matched: Vec<u32>,
-    count: usize,
-    /// Whether a phrase that some chunk has is required.
-    pub is_binding: bool,
-}
-
-impl Scores {
-    /// The score of each chunk.
-    pub fn values(&self) -> &[f32] {
-        &self.values
-    }
-
-    /// The chunks that matched a term, in no order. One that lacks a required phrase has score 0.
-    pub fn matched(&self) -> &[u32] {
-        &self.matched[..self.count]
-    }
-
-    fn reset(&mut self, chunks: usize) {
-        if self.values.len() != chunks {
-            *self = Self { values: vec![0.0; chunks], matched: vec![0; chunks + 1], count: 0, is_binding: false };
-        }
-        self.is_binding = false;
-        for &chunk in &self.matched[..std::mem::take(&mut self.count)] {
-            self.values[chunk as usize] = 0.0;
-        }
-    }
-
-    fn add(&mut self, role: Role, earned: impl Iterator<Item = (u32, f32)>) {
-        let (values, matched, mut count) = (&mut self.values[..], &mut self.matched[..], self.count);
-        match role {
-            Role::Finds => earned.for_each(|(chunk, score)| {
-                let value = &mut values[chunk as usize];
-                matched[count] = chunk;
-                count += usize::from((*value == 0.0) & (score > 0.0));
-                *value += score;
-            }),
-            Role::Raises => earned.for_each(|(chunk, score)| {
-                let value = &mut values[chunk as usize];
-                *value += score * f32::from(*value > 0.0);
-            }),
-        }
-        self.count = count;
-    }
-
-    fn keep_only(&mut self, ascending: &[u32]) {
-        for chunk in self.matched[..self.count].iter().filter(|chunk| ascending.binary_search(chunk).is_err()) {
-            self.values[*chunk as usize] = 0.0;
-        }
-    }
 }

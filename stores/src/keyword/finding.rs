@@ -4,7 +4,7 @@ use ragstone_engine::Chunk;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::analysis::{Language, Variant, exact_words, variants, variants_text};
-use super::query::{Field, Query, Role};
+use super::query::{Field, Query, Quoting, Role};
 
 /// Gives `emit` the words of `chunk` in order, and then its other terms that a query can find it by. The result is the
 /// tag of its language.
@@ -32,7 +32,7 @@ pub(crate) struct Finding {
     /// Each with its spellings in the languages of the index, and its weight.
     pub terms: Vec<(Field, Vec<String>, f32)>,
     pub phrases: Vec<Vec<String>>,
-    pub is_all_quoted: bool,
+    pub quoting: Quoting,
 }
 
 impl Finding {
@@ -43,6 +43,6 @@ impl Finding {
         let query = Query::new(text, &languages);
         let finding = query.clauses().filter(|(clause, _)| clause.role == Role::Finds && !clause.spellings.is_empty());
         let terms = finding.map(|(clause, weight)| (clause.field, clause.spellings.clone(), weight)).collect();
-        Self { terms, phrases: query.phrases, is_all_quoted: query.is_all_quoted }
+        Self { terms, phrases: query.phrases, quoting: query.quoting }
     }
 }

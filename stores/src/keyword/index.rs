@@ -1,17 +1,19 @@
 //! Keyword search over tantivy segments.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{ChunkId, Error, Result, Scored};
 use tantivy::postings::TermInfo;
 use tantivy::query::{EnableScoring, PhraseQuery, Query, TermQuery};
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocAddress, InvertedIndexReader, SegmentReader, Term};
 
-use super::bm25::{Inverted, Scores, Statistics};
+use super::bm25::{Inverted, Statistics};
 use super::completion::complete;
 use super::fields::KeywordFields;
 use super::query::Field;
+use super::scores::Scores;
 
 /// The keyword side of one snapshot. Deleted documents count nowhere, so scores do not depend on the index's history.
 pub(crate) struct KeywordIndex {
@@ -29,7 +31,7 @@ impl KeywordIndex {
 
     /// Scores every document for `query`.
     pub(crate) fn search(&self, query: &str) -> Result<Matches<'_>> {
-        let mut scores = self.spare_scores.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        let mut scores = self.spare_scores.lock().pop().unwrap_or_default();
         self.statistics.score(&self.segments, query, &mut scores)?;
         Ok(Matches { index: self, scores })
     }
@@ -62,7 +64,7 @@ impl Matches<'_> {
         if k == 0 {
             return Vec::new();
         }
-        let (segments, values) = (&self.index.segments, self.scores.values());
+        let segments = &self.index.segments;
         let mut best: Vec<(f32, DocAddress)> = Vec::new();
         let (mut least, mut room) = (f32::MIN_POSITIVE, k.saturating_mul(2));
         // Ties with the last place stay, so that ids are read for the finalists only.
@@ -72,11 +74,16 @@ impl Matches<'_> {
                 best.retain(|&(score, _)| score >= *least);
             }
         };
-        for &chunk in self.scores.matched() {
-            let score = values[chunk as usize];
-            if score >= least {
-                let address = segments.address(chunk);
-                if allowed(address) {
+        for (first, scores) in self.scores.blocks() {
+            // Unlike `any`, a fold is vectorised.
+            if !scores.iter().fold(false, |any, score| any | (*score >= least)) {
+                continue;
+            }
+            for (chunk, &score) in (first..).zip(scores) {
+                if score >= least
+                    && let address = segments.address(chunk)
+                    && allowed(address)
+                {
                     best.push((score, address));
                     if best.len() > room {
                         prune(&mut best, &mut least, room);
@@ -102,7 +109,7 @@ impl Matches<'_> {
 
 impl Drop for Matches<'_> {
     fn drop(&mut self) {
-        self.index.spare_scores.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.scores));
+        self.index.spare_scores.lock().push(std::mem::take(&mut self.scores));
     }
 }
 

@@ -11,6 +11,7 @@ mod fields;
 mod finding;
 mod index;
 mod query;
+mod scores;
 #[cfg(test)]
 mod tests;
 mod texts;

@@ -68,8 +68,22 @@ pub struct Query {
     pub inner_words: BTreeSet<(Vec<String>, Among)>,
     /// The words of each quoted phrase.
     pub phrases: Vec<Vec<String>>,
-    /// Whether the query has no words outside its phrases.
-    pub is_all_quoted: bool,
+    pub quoting: Quoting,
+}
+
+/// How much of a query is in its phrases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quoting {
+    All,
+    Part,
+}
+
+impl Quoting {
+    /// Whether every hit must have a phrase that some chunk holds, or none. A question may quote what no text says in
+    /// quite those words; its other words should still find it.
+    pub fn requires(self, is_held: bool) -> bool {
+        is_held || self == Self::All
+    }
 }
 
 impl Query {
@@ -79,10 +93,10 @@ impl Query {
         let phrases: Vec<_> = quoted.iter().map(|span| word_list(&text[span.clone()])).collect();
         let words = word_list(text).len();
         let unquoted = words.saturating_sub(phrases.iter().map(Vec::len).sum());
-        let is_all_quoted = unquoted == 0;
+        let quoting = if unquoted == 0 { Quoting::All } else { Quoting::Part };
         let phrases =
             phrases.into_iter().filter(|phrase| !phrase.is_empty() && unquoted <= MOST_BESIDE_PHRASES).collect();
-        let mut query = Self { clauses: BTreeMap::new(), inner_words: BTreeSet::new(), phrases, is_all_quoted };
+        let mut query = Self { clauses: BTreeMap::new(), inner_words: BTreeSet::new(), phrases, quoting };
 
         let mut stop_words = Vec::new();
         features(text, |feature| match feature.kind {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use tantivy::fieldnorm::FieldNormReader;
 
 use super::analysis::{exact_words, variants, variants_text};
-use super::bm25::{Inverted, Scores, Statistics};
+use super::bm25::{Inverted, Statistics};
 use super::query::Field;
+use super::scores::Scores;
 
 /// The terms of one chunk.
 #[derive(Debug)]

@@ -27,7 +27,7 @@ pub(super) struct Keywords<'a> {
 
 impl<'a> Keywords<'a> {
     pub fn new(view: &'a View, text: &str) -> Result<Self> {
-        let Finding { terms, phrases, is_all_quoted } = Finding::new(text, view.languages()?);
+        let Finding { terms, phrases, quoting } = Finding::new(text, view.languages()?);
         let spelt =
             |field, terms: &[String]| String::from_iter(terms.iter().flat_map(|term| lexeme(field, term).chain([' '])));
         let mut by_weight = BTreeMap::<u32, String>::new();
@@ -41,8 +41,7 @@ impl<'a> Keywords<'a> {
             let phrase = FtsQuery::from(PhraseQuery::new(spelt(Field::Words, words)).with_column(column()));
             let is_held = !found(view, &phrase, 1, None)?.is_empty();
             is_binding |= is_held;
-            // A question may quote what no text says in quite those words; its other words should still find it.
-            clauses.extend((is_held || is_all_quoted).then_some((Occur::Must, phrase)));
+            clauses.extend(quoting.requires(is_held).then_some((Occur::Must, phrase)));
         }
         Ok(Self { view, query: (!clauses.is_empty()).then(|| BooleanQuery::new(clauses).into()), is_binding })
     }

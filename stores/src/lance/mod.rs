@@ -11,16 +11,17 @@ mod table;
 mod upkeep;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{BaseStore, Collections, ModelId, Problem, Result, Snapshot, StoreRequest, Writer};
 
 use self::place::Place;
 use self::snapshot::View;
 use self::table::{Access, Table};
+use crate::MemoryStore;
 use crate::pending;
 use crate::remote::{RemoteError, checked_name};
-use crate::{MemoryStore, unpoisoned};
 
 /// A collection in a folder of Lance tables, or under a prefix of a bucket. Nothing is opened before the first call.
 pub struct LanceStore {
@@ -57,7 +58,7 @@ impl BaseStore for LanceStore {
             return MemoryStore::new().snapshot();
         };
         // A view remembers what it has looked up.
-        let mut latest = unpoisoned(self.latest.lock());
+        let mut latest = self.latest.lock();
         latest.take_if(|view| !view.table.is_same_version(&table));
         Ok(latest.get_or_insert_with(|| Arc::new(View::new(table, model))).clone())
     }

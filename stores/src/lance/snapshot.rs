@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int64Type, UInt32Type, UInt64Type};
 use lance::dataset::scanner::Scanner;
 use lance::dataset::{ProjectionRequest, ROW_ID};
 use lance::deps::datafusion::prelude::{Expr, ident, lit};
+use parking_lot::Mutex;
 use ragstone_engine::filter::for_each_value;
 use ragstone_engine::{
     ChunkId, Effort, Error, Fetched, Filter, KeywordQuery, ModelId, Result, Scored, Snapshot, SourceEntry,
@@ -21,7 +22,7 @@ use super::keyword::Keywords;
 use super::table::{ID, LANGUAGE, PLACE, SOURCE_KEY, TEXT_HASH, TEXT_KEY, Table, VECTOR, among, choosing, numbers};
 use crate::arrow::Columns;
 use crate::remote::{RemoteError, signed, source_id, unsigned};
-use crate::{get_or_try_init, unpoisoned, validate};
+use crate::{get_or_try_init, validate};
 
 const CHUNK_COLUMNS: [&str; 9] =
     ["source", "document", "position", "text", "context", "location", "metadata", "supplied", "checksum"];
@@ -79,11 +80,11 @@ impl View {
     }
 
     pub fn passing(&self, filter: &Filter) -> Result<Arc<Passing>> {
-        if let Some((_, passing)) = unpoisoned(self.filters.lock()).iter().find(|(known, _)| known == filter) {
+        if let Some((_, passing)) = self.filters.lock().iter().find(|(known, _)| known == filter) {
             return Ok(Arc::clone(passing));
         }
         let passing = Passing::find(&self.table, filter)?;
-        let mut filters = unpoisoned(self.filters.lock());
+        let mut filters = self.filters.lock();
         filters.truncate(MOST_KNOWN_FILTERS - 1);
         filters.insert(0, (filter.clone(), Arc::clone(&passing)));
         Ok(passing)
@@ -120,7 +121,7 @@ impl View {
     }
 
     pub fn rows_of(&self, ids: &[ChunkId]) -> Result<Vec<Option<u64>>> {
-        let known = unpoisoned(self.rows.lock());
+        let known = self.rows.lock();
         let rows = Vec::from_iter(ids.iter().map(|id| known.get(id).copied()));
         drop(known);
         let unknown =
@@ -139,7 +140,7 @@ impl View {
     fn remember(&self, batch: &arrow_array::RecordBatch) -> Result<Vec<(ChunkId, u64)>> {
         let ids = numbers::<Int64Type>(batch, ID)?.iter().copied().map(unsigned);
         let found = Vec::from_iter(ids.zip(numbers::<UInt64Type>(batch, ROW_ID)?.iter().copied()));
-        let mut known = unpoisoned(self.rows.lock());
+        let mut known = self.rows.lock();
         if known.len() > MOST_KNOWN_ROWS {
             known.clear();
         }

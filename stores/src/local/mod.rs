@@ -17,12 +17,13 @@ mod tests;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use ragstone_engine::{BaseStore, ModelId, Problem, Result, Snapshot, Writer};
 
+use crate::validate;
 use crate::vector_index::IndexKind;
-use crate::{unpoisoned, validate};
 use disk::RealDisk;
 use folder::{Folder, Limits, Lock};
 use manifest::{MANIFEST, Manifest};
@@ -59,7 +60,7 @@ impl LocalStore {
     }
 
     fn reload(&self) -> Result<Arc<LocalSnapshot>> {
-        let earlier = unpoisoned(self.latest.read()).as_ref().map(|(_, snapshot)| snapshot.clone());
+        let earlier = self.latest.read().as_ref().map(|(_, snapshot)| snapshot.clone());
         let earlier_segments = earlier.as_ref().map_or(&[][..], |earlier| &earlier.segments);
         let mut manifest = Manifest::read(&self.folder)?;
         let snapshot = loop {
@@ -76,7 +77,7 @@ impl LocalStore {
             }
         };
         // Unmapping the files of the old commit can be slow, so it happens after the lock is released.
-        let _old = unpoisoned(self.latest.write()).replace((manifest, snapshot.clone()));
+        let _old = self.latest.write().replace((manifest, snapshot.clone()));
         Ok(snapshot)
     }
 
@@ -94,7 +95,7 @@ impl LocalStore {
 
 impl BaseStore for LocalStore {
     fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
-        if let Some((manifest, snapshot)) = &*unpoisoned(self.latest.read())
+        if let Some((manifest, snapshot)) = &*self.latest.read()
             && manifest.is_current(&self.manifest_path)
         {
             return Ok(snapshot.clone());

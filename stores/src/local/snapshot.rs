@@ -1,8 +1,9 @@
 //! One commit of the `local` store: each question is put to every segment, and the answers are merged.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use ragstone_engine::{
     ChunkId, Effort, Fetched, Filter, KeywordQuery, ModelId, Result, Scored, Snapshot, SourceEntry, SourceStream,
     Stats, TextHash, Vectors,
@@ -16,7 +17,7 @@ use super::manifest::Commit;
 use super::segment::{FIELDS, Segment, Sources, guarded};
 use crate::keyword::{KeywordIndex, Matches, matching_spans};
 use crate::vector_index::RowSet;
-use crate::{filtering, get_or_try_init, unpoisoned, validate};
+use crate::{filtering, get_or_try_init, validate};
 
 /// While one vector is copied, the one this many places later is loaded.
 const VECTORS_AHEAD: usize = 6;
@@ -169,7 +170,7 @@ impl Snapshot for LocalSnapshot {
 
     fn sample(&self, count: usize) -> Result<Vec<ChunkId>> {
         let count = count.min(self.chunk_count());
-        let mut sample = unpoisoned(self.sample.lock());
+        let mut sample = self.sample.lock();
         if sample.len() < count {
             let mut ids = Vec::new();
             for segment in &self.segments {

@@ -3,11 +3,12 @@
 mod content;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 
+use parking_lot::{Condvar, Mutex};
 use ragstone_engine::{BaseStore, Chunk, Fingerprint, ModelId, Result, Snapshot, Vectors, Writer};
 
-use crate::{unpoisoned, validate};
+use crate::validate;
 use content::{Content, Source, Stored};
 
 /// A store that lives and dies with the process. Every search is exact, and looks at every chunk.
@@ -25,11 +26,13 @@ impl MemoryStore {
     }
 
     fn content(&self) -> Arc<Content> {
-        unpoisoned(self.content.lock()).clone()
+        self.content.lock().clone()
     }
 
     fn wait_for_turn(&self) -> Turn<'_> {
-        *unpoisoned(self.writer_left.wait_while(unpoisoned(self.writing.lock()), |writing| *writing)) = true;
+        let mut writing = self.writing.lock();
+        self.writer_left.wait_while(&mut writing, |writing| *writing);
+        *writing = true;
         Turn(self)
     }
 }
@@ -44,7 +47,7 @@ impl BaseStore for MemoryStore {
     }
 
     fn try_writer(&self, model: &ModelId) -> Result<Option<Box<dyn Writer + '_>>> {
-        let taken = std::mem::replace(&mut *unpoisoned(self.writing.lock()), true);
+        let taken = std::mem::replace(&mut *self.writing.lock(), true);
         if taken { Ok(None) } else { Turn(self).resume(model).map(Some) }
     }
 
@@ -70,7 +73,7 @@ impl<'a> Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        *unpoisoned(self.0.writing.lock()) = false;
+        *self.0.writing.lock() = false;
         self.0.writer_left.notify_one();
     }
 }
@@ -111,7 +114,7 @@ impl Writer for MemoryWriter<'_> {
 
     fn commit(&mut self) -> Result<()> {
         let content = Content::new(self.model.clone(), self.sources.clone())?;
-        *unpoisoned(self.turn.0.content.lock()) = Arc::new(content);
+        *self.turn.0.content.lock() = Arc::new(content);
         Ok(())
     }
 }

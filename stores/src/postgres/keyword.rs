@@ -75,7 +75,7 @@ impl<'a> Keywords<'a> {
     pub fn new(view: &'a View, text: &str) -> Result<Self> {
         let tags = format!("SELECT chr(tag) FROM {}.languages ORDER BY chunks DESC, tag", view.schema);
         let tags: String = view.query(&tags, &[], |row| row.try_get::<_, String>(0))?.concat();
-        let Finding { terms, phrases, is_all_quoted } = Finding::new(text, &tags);
+        let Finding { terms, phrases, quoting } = Finding::new(text, &tags);
         let spelt = |field, spellings: &[String], between| {
             Vec::from_iter(spellings.iter().map(|term| String::from_iter(lexeme(field, term)))).join(between)
         };
@@ -101,8 +101,7 @@ impl<'a> Keywords<'a> {
             .collect();
         terms.sort_by_key(|term| term.holders);
         terms.truncate(MOST_QUERY_TERMS);
-        // A question may quote what no text says in quite those words; its other words should still find it.
-        let (phrases, holders): (_, Vec<_>) = counted.filter(|&(_, holders)| is_all_quoted || holders > 0).unzip();
+        let (phrases, holders): (_, Vec<_>) = counted.filter(|&(_, holders)| quoting.requires(holders > 0)).unzip();
         Ok(Self { view, terms, phrases, is_binding: holders.iter().any(|&holders| holders > 0) })
     }
 

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use postgres::error::SqlState;
 use postgres::{Row, SimpleQueryMessage};
 use ragstone_engine::{
@@ -16,7 +17,7 @@ use super::keyword::Keywords;
 use super::nearest::Embedding;
 use super::schema::{HEAD, Schema};
 use crate::remote::{Fact, RemoteError, check_format, paged, signed, source_id, unsigned};
-use crate::{MemoryStore, unpoisoned, validate};
+use crate::{MemoryStore, validate};
 
 /// Sources are read this many at a time.
 const PAGE: usize = 2000;
@@ -90,7 +91,7 @@ impl View {
     }
 
     fn on_connection<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, BoxError>) -> Result<T> {
-        let mut connection = unpoisoned(self.connection.lock());
+        let mut connection = self.connection.lock();
         connection
             .as_mut()
             .ok_or_else(|| "the connection is closed".into())
@@ -130,7 +131,7 @@ impl View {
 
 impl Drop for View {
     fn drop(&mut self) {
-        let Some(mut connection) = unpoisoned(self.connection.get_mut()).take() else { return };
+        let Some(mut connection) = self.connection.get_mut().take() else { return };
         connection.search_width = None;
         if connection.with(|client| client.batch_execute("ROLLBACK")).is_ok() {
             self.server.pool.give_back(connection);

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{
     BaseStore, Chunk, ChunkId, Effort, Fetched, Filter, Fingerprint, Metadata, ModelId, Result, Scored, Snapshot,
     SourceEntry, SourceStream, Stats, TextHash,
@@ -16,7 +17,7 @@ use super::connection::Server;
 use super::filter;
 use super::keys::{Keys, Part, SHARDS, id_of, shard_of};
 use crate::remote::{RemoteError, paged};
-use crate::{MemoryStore, unpoisoned, validate};
+use crate::{MemoryStore, validate};
 
 /// The width of each shard's search at the default effort.
 const WIDTH: f32 = 48.0;
@@ -93,7 +94,7 @@ impl View {
     }
 
     fn of_chunks(&self, part: Part, ids: &[ChunkId]) -> Result<Vec<Option<Bytes>>> {
-        let found_in = unpoisoned(self.found_in.lock());
+        let found_in = self.found_in.lock();
         let fields = Vec::from_iter(
             ids.iter().map(|id| (id.0.to_be_bytes(), found_in.get(id).map_or(0..SHARDS, |&shard| shard..shard + 1))),
         );
@@ -251,7 +252,7 @@ impl Snapshot for View {
             },
         };
         keep_best(&mut hits, k);
-        *unpoisoned(self.found_in.lock()) = hits.iter().map(|(hit, shard)| (hit.id, *shard)).collect();
+        *self.found_in.lock() = hits.iter().map(|(hit, shard)| (hit.id, *shard)).collect();
         Ok(hits.into_iter().map(|(hit, _)| hit).collect())
     }
 

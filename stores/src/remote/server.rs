@@ -1,10 +1,7 @@
 //! Talking to a database server: connections that are kept between calls, pages of sources, and the format's version.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use ragstone_engine::{Error, Result, SourceEntry, SourceStream};
-
-use crate::unpoisoned;
 
 /// Of the tables and keys on a server.
 pub(crate) const FORMAT: u32 = 1;
@@ -28,12 +25,12 @@ impl<C> Pool<C> {
         work: impl Fn(&mut C) -> Result<T, E>,
     ) -> Result<(C, T), E> {
         let run = |mut connection| work(&mut connection).map(|result| (connection, result));
-        let kept = unpoisoned(self.0.lock()).pop();
+        let kept = self.0.lock().pop();
         kept.and_then(|connection| run(connection).ok()).map_or_else(|| run(connect()?), Ok)
     }
 
     pub fn give_back(&self, connection: C) {
-        let mut idle = unpoisoned(self.0.lock());
+        let mut idle = self.0.lock();
         if idle.len() < MOST_IDLE {
             idle.push(connection);
         }

@@ -9,7 +9,7 @@ mod names;
 mod remote;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub use error::{HubError, Problem};
 pub use files::{FilesError, ModelFiles, read_json};
@@ -17,6 +17,7 @@ pub use files::{FilesError, ModelFiles, read_json};
 use cache::{Cache, Cached};
 use environment::Environment;
 use names::Commit;
+use parking_lot::Mutex;
 use remote::Remote;
 
 /// Told a file's name, the bytes fetched so far and, if known, its size.
@@ -67,7 +68,7 @@ impl Repo {
 
     /// The path of a file, fetched first if need be; `None` if the repository has no such file.
     pub fn file(&self, name: &str) -> Result<Option<PathBuf>, HubError> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
         self.find(name, &mut state).map_err(|problem| HubError::new(&format!("{name} of {}", self.id), problem))
     }
 

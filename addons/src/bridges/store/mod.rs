@@ -6,8 +6,9 @@ mod writing;
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use ragstone_engine::{BaseStore, Error, ModelId, Problem, Provider, Result, Snapshot, Writer};
 use serde::Deserialize;
 use serde_json::json;
@@ -90,7 +91,7 @@ impl Store {
 
 impl BaseStore for Store {
     fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
-        let mut views = self.views.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut views = self.views.lock();
         views.retain(|view| view.strong_count() > 0);
         let keep: Vec<_> = views.iter().filter_map(|view| Some(view.upgrade()?.number)).collect();
         let number = self.last.fetch_add(1, Ordering::Relaxed) + 1;

@@ -1,8 +1,9 @@
 //! A snapshot that a store add-on holds under a number.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ragstone_engine::{
     Chunk, ChunkId, Effort, Error, Fetched, Filter, Fingerprint, KeywordQuery, ModelId, Result, Scored, Snapshot,
     SourceEntry, SourceStream, TextHash,
@@ -161,7 +162,7 @@ impl View {
     }
 
     fn keep_passing(&self, hits: &mut Vec<Scored>, filter: &Filter) -> Result<()> {
-        let (last, verdicts) = &mut *self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let (last, verdicts) = &mut *self.verdicts.lock();
         if last.as_ref() != Some(filter) {
             (*last, *verdicts) = (Some(filter.clone()), HashMap::new());
         }

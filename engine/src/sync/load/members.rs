@@ -4,8 +4,8 @@ use std::io::SeekFrom;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use super::{Loaders, Picked, caught, still_working};
-use crate::{Document, DocumentSink, Error, Input, Member, Metadata, Result, Settings};
+use super::{Loaders, Picked, still_working};
+use crate::{Document, DocumentSink, Error, Input, Member, Metadata, Result, Settings, caught};
 
 const DEEPEST: usize = 10;
 /// A file may unpack to this many bytes, and [`EXPANSION`] times its size more. Logs shrink to about a fiftieth.

@@ -9,10 +9,11 @@ mod worker;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use self::members::Members;
 pub(super) use self::options::Options;
@@ -20,7 +21,6 @@ use self::pool::Pool;
 pub use self::worker::{LoaderLimits, isolate_loaders, still_working};
 use super::memo::Digest;
 use super::stamp::Stamp;
-use crate::index::lock;
 use crate::loader::extension;
 use crate::{
     BaseLoader, ChunkSettings, DocumentSink, DownloadProgress, Error, Index, Input, Provider, ProviderSettings,
@@ -65,7 +65,7 @@ impl<'a> Loaders<'a> {
     pub fn pick(&self, name: &str, remembered: &Settings) -> Result<Arc<Picked>> {
         let provider = self.registry.claimant(&extension(name)).or_else(|| self.registry.claimant("*"));
         let key = (provider.map(|provider| provider.id().to_owned()), remembered.clone());
-        let mut built = lock(&self.built);
+        let mut built = self.built.lock();
         if let Some(picked) = built.get(&key) {
             return Ok(Arc::clone(picked));
         }
@@ -105,10 +105,11 @@ impl<'a> Loaders<'a> {
         mut file: &File,
         sink: &mut dyn DocumentSink,
     ) -> Result<()> {
-        let _turn = picked.loader.as_ref().is_some_and(|loader| loader.is_serial()).then(|| lock(&self.turn));
+        let _turn = picked.loader.as_ref().is_some_and(|loader| loader.is_serial()).then(|| self.turn.lock());
+        let bytes = file.metadata().map_err(Error::io("read", path))?.len();
         match &self.pool {
-            Some(pool) if picked.loader.as_ref().is_some_and(|loader| loader.is_isolated()) => {
-                pool.load(name, path, &picked.options, sink)
+            Some(pool) if picked.loader.as_ref().is_some_and(|loader| loader.is_isolated(bytes)) => {
+                pool.load(name, path, bytes, &picked.options, sink)
             }
             _ => {
                 file.rewind().map_err(Error::io("read", path))?;
@@ -176,12 +177,4 @@ pub(super) fn open(path: &Path) -> Result<File> {
         false => Err(std::io::Error::other("not a regular file")),
     });
     opened.map_err(Error::io("read", path))
-}
-
-/// Runs a provider's code; the error is the message of its panic.
-pub(super) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-        message.unwrap_or("no message").to_owned()
-    })
 }

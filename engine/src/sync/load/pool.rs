@@ -3,16 +3,15 @@
 use std::io::{self, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{env, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
+use parking_lot::Mutex;
 
 use super::protocol::{self, OUT_OF_MEMORY, OUT_OF_TIME, Reply, Request, WORKER_VARIABLE};
 use super::worker::{IS_AVAILABLE, LoaderLimits};
-use crate::index::lock;
 use crate::{DocumentSink, Error, Index, Result, Settings};
 
 /// How often a waiting sync looks whether it is to stop.
@@ -29,8 +28,14 @@ impl<'a> Pool<'a> {
         IS_AVAILABLE.load(Ordering::Relaxed).then(|| Self { index, idle: Mutex::default() })
     }
 
-    pub fn load(&self, name: &str, path: &Path, remembered: &Settings, sink: &mut dyn DocumentSink) -> Result<()> {
-        let size = path.metadata().map_err(Error::io("read", path))?.len();
+    pub fn load(
+        &self,
+        name: &str,
+        path: &Path,
+        size: u64,
+        remembered: &Settings,
+        sink: &mut dyn DocumentSink,
+    ) -> Result<()> {
         let request = Request {
             name: name.to_owned(),
             path: path.into(),
@@ -39,7 +44,7 @@ impl<'a> Pool<'a> {
             remembered: remembered.clone(),
             limits: self.index.config().limits.for_size(size),
         };
-        let idle = lock(&self.idle).pop();
+        let idle = self.idle.lock().pop();
         let mut worker = idle.map_or_else(Worker::start, Ok).map_err(Error::io("start a process to read", path))?;
         // A worker that is gone shows in its replies.
         drop(protocol::send(&mut worker.requests, &request));
@@ -52,7 +57,7 @@ impl<'a> Pool<'a> {
                     self.index.config().on_download.iter().for_each(|report| report(&file, bytes, size));
                 }
                 Ok(Reply::Done { error, is_spent }) => {
-                    lock(&self.idle).extend((!is_spent).then_some(worker));
+                    self.idle.lock().extend((!is_spent).then_some(worker));
                     return error.map_or(Ok(()), |error| Err(Error::load(error)));
                 }
                 Err(RecvTimeoutError::Timeout) => {}

@@ -1,8 +1,9 @@
 //! What a query asks of one segment. Each structure is opened by the first query that needs it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use ragstone_engine::{Effort, Filter, Result, Scored};
 use tantivy::SegmentReader;
 
@@ -11,7 +12,7 @@ use super::text::{FIELDS, guarded};
 use crate::local::file::{DataFile, FileRef, FileWriter, Kind};
 use crate::local::folder::Folder;
 use crate::vector_index::{IndexKind, RowSet, Rows, VectorIndex, Workspace};
-use crate::{filtering, get_or_try_init, unpoisoned};
+use crate::{filtering, get_or_try_init};
 
 /// How many filters a segment remembers the rows of.
 const REMEMBERED_FILTERS: usize = 32;
@@ -82,7 +83,7 @@ impl Segment {
 
     /// The live rows that pass `filter`.
     pub(in crate::local) fn passing(&self, filter: &Filter) -> Result<Arc<RowSet>> {
-        let remembered = || unpoisoned(self.text_cache.filters.lock());
+        let remembered = || self.text_cache.filters.lock();
         {
             let mut filters = remembered();
             if let Some(place) = filters.iter().position(|(known, _)| known == filter) {

@@ -1,9 +1,8 @@
 //! A segment's inverted index: one tantivy segment, whose document numbers are the row numbers.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
-use ragstone_engine::{Error, Result};
+use ragstone_engine::{Error, Result, caught};
 use tantivy::directory::{FileHandle, OwnedBytes};
 use tantivy::fastfield::AliveBitSet;
 use tantivy::index::SegmentId;
@@ -46,7 +45,7 @@ pub(super) fn index(directory: TextDirectory) -> tantivy::Result<Index> {
 /// Runs code that has tantivy read `segments`. A failure, a panic included, is put down to any damage that they have.
 pub(in crate::local) fn guarded<T>(segments: &[Segment], read: impl FnOnce() -> Result<T>) -> Result<T> {
     let panicked = |_| Err(Error::store("the keyword index cannot be read; run `ragstone check --repair`"));
-    catch_unwind(AssertUnwindSafe(read))
+    caught(read)
         .unwrap_or_else(panicked)
         .map_err(|error| segments.iter().find_map(|segment| segment.chunks.verify().err()).unwrap_or(error))
 }

@@ -6,8 +6,9 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tantivy::Directory;
 use tantivy::directory::error::{DeleteError, OpenReadError, OpenWriteError};
 use tantivy::directory::{AntiCallToken, FileHandle, TerminatingWrite, WatchCallback, WatchHandle, WritePtr};
@@ -15,7 +16,6 @@ use tantivy::directory::{AntiCallToken, FileHandle, TerminatingWrite, WatchCallb
 use super::text::FILES;
 use crate::local::folder::Folder;
 use crate::local::spool::Spool;
-use crate::unpoisoned;
 
 /// Files are known by their extension alone, since there is only one segment.
 #[derive(Clone)]
@@ -54,7 +54,7 @@ impl fmt::Debug for TextDirectory {
 
 impl Directory for TextDirectory {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        let file = unpoisoned(self.files.lock()).get(&extension(path)).cloned();
+        let file = self.files.lock().get(&extension(path)).cloned();
         file.ok_or_else(|| OpenReadError::FileDoesNotExist(path.to_owned()))
     }
 
@@ -69,7 +69,7 @@ impl Directory for TextDirectory {
     }
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {
-        unpoisoned(self.files.lock()).remove(&extension(path));
+        self.files.lock().remove(&extension(path));
         Ok(())
     }
 
@@ -109,7 +109,7 @@ impl Write for NewFile {
 impl TerminatingWrite for NewFile {
     fn terminate_ref(&mut self, _: AntiCallToken) -> io::Result<()> {
         let file = Arc::new(self.spool.take()?);
-        unpoisoned(self.directory.files.lock()).insert(self.extension.clone(), file);
+        self.directory.files.lock().insert(self.extension.clone(), file);
         Ok(())
     }
 }
