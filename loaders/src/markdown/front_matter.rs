@@ -4,6 +4,10 @@ use ragstone_engine::Metadata;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
+/// Aliases may make YAML this many times as large as it is written, with each node counted as [`NODE_BYTES`].
+const MOST_GROWTH: usize = 16;
+const NODE_BYTES: usize = 4;
+
 /// If `text` has front matter: where that ends, and its keys or what is wrong with it.
 pub(super) fn read(text: &str) -> Option<(usize, Result<Metadata, String>)> {
     let (opening, rest) = text.trim_start().split_once('\n')?;
@@ -31,6 +35,7 @@ fn starts_with_key(block: &str) -> bool {
 }
 
 fn yaml(block: &str) -> Result<Value, String> {
+    let most = block.len().saturating_mul(MOST_GROWTH);
     // `no` is Norwegian and `007` is a code, as in YAML 1.2 and in what people mean.
     let options = serde_saphyr::options! {
         strict_booleans: true,
@@ -39,6 +44,7 @@ fn yaml(block: &str) -> Result<Value, String> {
         // A short hash such as 3e10234 looks like a number, and must not cost the other keys.
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
+        budget: serde_saphyr::budget! { max_total_scalar_bytes: most, max_nodes: most / NODE_BYTES },
     };
     serde_saphyr::from_str_with_options(&with_long_ids_quoted(block), options).map_err(|cause| format!("YAML: {cause}"))
 }

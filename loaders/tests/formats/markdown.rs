@@ -41,12 +41,19 @@ fn deep_front_matter_is_reported() {
 
 #[test]
 fn aliases_that_multiply_are_reported() {
-    for leaf in [1, 8000] {
-        let levels = (1..12).map(|level| format!("k{level}: &k{level} [{}]\n", format!("*k{},", level - 1).repeat(9)));
+    for (leaf, depth) in [(1, 12), (1, 5), (8000, 12), (8000, 3)] {
+        let levels =
+            (1..depth).map(|level| format!("k{level}: &k{level} [{}]\n", format!("*k{},", level - 1).repeat(9)));
         let loaded =
             load("a.md", format!("---\nk0: &k0 {}\n{}---\nBody.", "x".repeat(leaf), String::from_iter(levels)));
         assert!(loaded.skipped[0].contains("not valid") && loaded.text().ends_with("Body."));
     }
+}
+
+#[test]
+fn ordinary_aliases_are_read() {
+    let loaded = load("a.md", "---\nauthor: &who [Ada, Grace]\neditor: *who\n---\nBody.");
+    assert_eq!(loaded.documents[0].metadata["editor"], json!(["Ada", "Grace"]));
 }
 
 #[test]

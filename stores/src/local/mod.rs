@@ -19,7 +19,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockUpgradableReadGuard};
 use ragstone_engine::{BaseStore, ModelId, Problem, Result, Snapshot, Writer};
 
 use crate::validate;
@@ -60,7 +60,9 @@ impl LocalStore {
     }
 
     fn reload(&self) -> Result<Arc<LocalSnapshot>> {
-        let earlier = self.latest.read().as_ref().map(|(_, snapshot)| snapshot.clone());
+        // One reader at a time, so that those who come with it share its snapshot and do not each open their own.
+        let latest = self.latest.upgradable_read();
+        let earlier = latest.as_ref().map(|(_, snapshot)| snapshot.clone());
         let earlier_segments = earlier.as_ref().map_or(&[][..], |earlier| &earlier.segments);
         let mut manifest = Manifest::read(&self.folder)?;
         let snapshot = loop {
@@ -77,7 +79,7 @@ impl LocalStore {
             }
         };
         // Unmapping the files of the old commit can be slow, so it happens after the lock is released.
-        let _old = self.latest.write().replace((manifest, snapshot.clone()));
+        let _old = RwLockUpgradableReadGuard::upgrade(latest).replace((manifest, snapshot.clone()));
         Ok(snapshot)
     }
 

@@ -92,6 +92,18 @@ fn conforms() -> Result<(), Failures> {
 }
 
 #[test]
+fn readers_who_find_a_new_commit_together_share_one_snapshot() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, together) = (store(folder.path()), std::sync::Barrier::new(8));
+    for commit in 0..20 {
+        write(&store, |writer| put_many(writer, commit..commit + 1));
+        let read = || (together.wait(), store.snapshot().unwrap()).1;
+        let snapshots = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(read)).map(|it| it.join().unwrap()));
+        assert!(snapshots.iter().all(|snapshot| Arc::ptr_eq(snapshot, &snapshots[0])));
+    }
+}
+
+#[test]
 fn conforms_when_everything_spills() -> Result<(), Failures> {
     let suite = Suite::new(|folder| Ok(store_on(Arc::new(Unsynced), folder, TINY))).persistent().same_keyword_scores();
     // The bound on size counts on tiny segments being merged, and thousands of chunks add nothing here.
