@@ -66,6 +66,25 @@ fn a_folder_of_other_files_is_not_made_an_index() {
 }
 
 #[test]
+fn files_with_the_names_of_a_stores_own_are_not_taken_for_a_damaged_index() {
+    for (name, text) in [("manifest", "name: mine"), ("manifest", ""), ("0123456789abcdef.index", "mine")] {
+        let project = Project::new();
+        let opened = project.write(&format!("docs/{name}"), text).options().open(project.path("docs"));
+        assert!(matches!(opened, Err(Error::NotAnIndex { .. })), "{name}: {opened:?}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn only_its_owner_can_enter_a_new_index() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::new();
+    project.write("a.txt", "private").sync("");
+    assert_eq!(project.open().folder().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
 fn only_what_vanished_under_the_path_is_removed() {
     let project = Project::new();
     for name in ["docs/a.txt", "docs/b.txt", "docs2/a.txt", "docs.txt", "../outside/a.txt"] {

@@ -2,7 +2,7 @@
 //!
 //! Both are kept in the names of empty files, which appear at once and cannot be cut short or half written.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -57,7 +57,16 @@ impl Folder {
     pub fn build_store(&self, config: &Config) -> Result<Arc<dyn BaseStore>> {
         let claimant = scheme(&self.address).and_then(|scheme| config.registry.claimant::<dyn BaseStore>(scheme));
         let provider = claimant.map_or_else(|| config.registry.get(self.store_kind()), Ok)?;
-        config.settings.build(provider, &StoreRequest { folder: self.path.clone(), address: self.address.clone() })
+        let request = StoreRequest { folder: self.path.clone(), address: self.address.clone() };
+        let store = config.settings.build(provider, &request)?;
+        // A file of the user's with the name of a store's own would pass for damage, which a repair removes.
+        if self.address != MEMORY_STORE
+            && has_other_files(&self.entries()?)
+            && matches!(store.snapshot(), Err(Error::Damaged { .. }))
+        {
+            return Err(self.not_an_index());
+        }
+        Ok(store)
     }
 
     /// Creates the folder and its marks. A folder of other files is refused, as its `.gitignore` would hide them.
@@ -67,10 +76,10 @@ impl Folder {
         }
         let entries = self.entries()?;
         if marked(&entries, STORE_MARK).is_none() {
-            if !has_commit && entries.iter().any(|name| !name.starts_with('.') && name != "lost+found") {
-                return Err(Error::NotAnIndex { folder: self.path.clone() });
+            if !has_commit && has_other_files(&entries) {
+                return Err(self.not_an_index());
             }
-            fs::create_dir_all(&self.path).map_err(Error::io("create", &self.path))?;
+            self.create_private()?;
             self.create(&format!("{STORE_MARK}{}", mark_of(&self.address)), "")?;
         }
         // Another process may have made the index since this one opened it.
@@ -141,6 +150,18 @@ impl Folder {
         }
     }
 
+    fn not_an_index(&self) -> Error {
+        Error::NotAnIndex { folder: self.path.clone() }
+    }
+
+    /// For its owner alone, as it will hold the text of files that others may not read.
+    fn create_private(&self) -> Result<()> {
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.path).map_err(Error::io("create", &self.path))
+    }
+
     /// Writes a file unless it is there, with content where it should have some.
     fn create(&self, name: &str, content: &str) -> Result<()> {
         let path = self.path.join(name);
@@ -163,6 +184,11 @@ fn scheme(address: &str) -> Option<&str> {
 
 fn mark_of(address: &str) -> &str {
     scheme(address).map_or(address, |_| REMOTE_STORE)
+}
+
+/// Whether a folder without a mark holds anything but what the system leaves in an empty one.
+fn has_other_files(entries: &[String]) -> bool {
+    marked(entries, STORE_MARK).is_none() && entries.iter().any(|name| !name.starts_with('.') && name != "lost+found")
 }
 
 /// The least of a kind, so that two processes that each made a mark agree on one.
