@@ -4,6 +4,7 @@ mod json;
 mod sqlite;
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::BuildHasher;
 
 use ragstone_engine::{Document, DocumentSink, Metadata, Setting, SettingKind};
 use serde::Deserialize;
@@ -91,6 +92,8 @@ pub(crate) struct Records<'a> {
     count: u64,
     /// The number of the record that has each id, if the user has named the field.
     ids: HashMap<String, u64>,
+    /// How many records have asked for each key, by its hash.
+    key_uses: HashMap<u64, u64>,
     /// The named fields that no record has had yet, and while there are any, the fields that there are.
     unseen: Vec<&'a String>,
     seen: BTreeSet<String>,
@@ -98,7 +101,8 @@ pub(crate) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(settings: &'a RecordSettings) -> Self {
-        Self { settings, count: 0, ids: HashMap::new(), unseen: settings.names().collect(), seen: BTreeSet::new() }
+        let (ids, key_uses, seen) = Default::default();
+        Self { settings, count: 0, ids, key_uses, unseen: settings.names().collect(), seen }
     }
 
     /// The document of the next record, whose key is `own_key` unless a field is named for that. One without text is
@@ -131,7 +135,7 @@ impl<'a> Records<'a> {
             return Ok(None);
         }
         let title = text_of("title").filter(|_| named.is_empty() || named.iter().any(|name| name == "title"));
-        let key = key[..key.floor_char_boundary(2 * LONGEST_VALUE)].to_owned();
+        let key = self.unused(key[..key.floor_char_boundary(2 * LONGEST_VALUE)].to_owned());
         Ok(Some(document.with_key(key).with_title(&title.unwrap_or_default()).with_metadata(self.metadata(&fields))))
     }
 
@@ -152,6 +156,18 @@ impl<'a> Records<'a> {
                 Some(first) => Err(LoadError::SameId { first, second: self.count, id }),
                 None => Ok(id),
             },
+        }
+    }
+
+    /// `key`, or `key#2` and so on if it is taken: records under one key would be one document.
+    fn unused(&mut self, mut key: String) -> String {
+        loop {
+            let uses = self.key_uses.entry(self.key_uses.hasher().hash_one(&key)).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                return key;
+            }
+            key = format!("{key}#{uses}");
         }
     }
 

@@ -94,6 +94,21 @@ fn a_wrong_field_or_id_is_refused_by_name() {
 }
 
 #[test]
+fn records_never_share_a_key() {
+    let keys = |ids: &[Value], options| {
+        let lines = String::from_iter(ids.iter().map(|id| format!("{}\n", json!({"id": id, "text": "x"}))));
+        let loaded = load_with("a.jsonl", lines, options).unwrap();
+        Vec::from_iter(loaded.keyed().into_iter().map(|(key, _)| key.to_owned()))
+    };
+    let ids = [json!(null), json!(1), json!("1#2"), json!(1), json!(7)];
+    assert_eq!(keys(&ids, json!({})), ["1", "1#2", "1#2#2", "1#3", "7"]);
+
+    let start = "a".repeat(400);
+    let long = ["b", "c"].map(|end| json!(format!("{start}{end}")));
+    assert_eq!(keys(&long, json!({"id_field": "id"})), [start.clone(), format!("{start}#2")]);
+}
+
+#[test]
 fn what_is_not_json_is_reported_and_the_rest_is_read() {
     let loaded = load("a.jsonl", "{\"a\": 1}\n{\"a\": \n{\"a\": 3}");
     assert_eq!(loaded.keyed(), [("1", "a: 1"), ("2", "a: 3")]);
