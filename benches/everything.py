@@ -94,12 +94,15 @@ def milliseconds(ragstone: Path, folder: Path, scratch: Path) -> Iterator[tuple[
         yield name, command(name, *arguments, runs=5)
     yield "search --filter", command("search", QUERY, "--filter", "path glob '**/*e*'", runs=5)
     yield "check", command("check")
-    yield "export", command("export", scratch / "chunks.parquet")
+    yield "export", command("export", table := scratch / "chunks.parquet")
+    yield "import", 1e3 * run(ragstone, "import", table, "--model", "none", "--index", scratch / "imported").seconds
+    yield "copy", command("copy", "--to", "local", "--to-index", scratch / "copied")
     source = run(ragstone, "list", "--json", "--index", index).records()[0]["source"]
     with serving.served(ragstone, index, scratch) as served:
         for route, body in ROUTES.items():
             text = json.dumps(body).replace("SOURCE", source) if body else None
             yield route, 1e3 * statistics.median(request_seconds(served.url, route, text) for _ in range(11))
+    yield "compact", command("compact")
     yield "remove", command("remove", folder)
 
 
